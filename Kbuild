@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+subdir-ccflags-y += -I$(src)/include -DSRP_VERSION='"$(shell cat $(src)/VERSION)"'
+
+obj-m += drivers/infiniband/sw/softib/
+
+# SRP_TESTS=m adds the modules that only tests load.
+ifdef SRP_TESTS
+obj-m += tests/peers/
+ifdef CONFIG_KUNIT
+obj-m += tests/kunit/
+endif
+endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between the kernels that we build on, 6.1 and later. */
+#ifndef RDMA_COMPAT_H
+#define RDMA_COMPAT_H
+
+#include <linux/cleanup.h>
+#include <linux/hrtimer.h>
+#include <linux/version.h>
+
+#define COMPAT_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
+
+#if COMPAT_SINCE(6, 12)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+#if COMPAT_SINCE(6, 11)
+#define compat_create_cq_udata struct uverbs_attr_bundle
+#else
+#define compat_create_cq_udata struct ib_udata
+#endif
+
+#if COMPAT_SINCE(6, 17)
+#define COMPAT_REG_USER_MR_TAIL struct ib_dmah *dmah, struct ib_udata *udata
+#else
+#define COMPAT_REG_USER_MR_TAIL struct ib_udata *udata
+#endif
+
+#define compat_umem_get ib_umem_get
+
+#if !COMPAT_SINCE(6, 13)
+static inline void compat_hrtimer_setup(struct hrtimer *timer,
+					enum hrtimer_restart (*function)(struct hrtimer *),
+					clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+
+#define hrtimer_setup compat_hrtimer_setup
+#endif
+
+#endif

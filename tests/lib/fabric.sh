@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# A softib fabric under OpenSM, and its packet log. An HCA is named by its number.
+
+SOFTIB=/sys/kernel/debug/softib
+
+port_dir() {
+	echo "/sys/class/infiniband/softib$1/ports/${2:-1}"
+}
+
+# gid_of HCA [PORT]: with colons, as sysfs and the packet log show it.
+gid_of() {
+	printf 'fe80:0000:0000:0000:0651:0000:0000:%02x%02x\n' $(($1 + 1)) "${2:-1}"
+}
+
+guid_of() {
+	printf '0x065100000000%02x%02x\n' $(($1 + 1)) "${2:-1}"
+}
+
+lid_of() {
+	echo $(($(<"/sys/class/infiniband/softib$1/ports/${2:-1}/lid")))
+}
+
+fabric() {
+	echo "$*" >"$SOFTIB/control"
+}
+
+all_ports_active() {
+	local state
+
+	for state in /sys/class/infiniband/softib*/ports/*/state; do
+		file_is "$state" '*: ACTIVE' || return
+	done
+}
+
+sa_answers() {
+	saquery -C softib0 -t 200 -c >/dev/null 2>&1
+}
+
+# sm_start HCA [OPENSM-OPTION...]: partitions come from /run/partitions.conf, if it exists.
+sm_start() {
+	local hca=$1
+
+	shift
+	# Read it all now: under --icount, waiting for the host's disk makes the clock leap.
+	# shellcheck disable=SC2046
+	cat /usr/sbin/opensm $(ldd /usr/sbin/opensm | grep -o '/[^ ]*') >/dev/null
+	OSM_CACHE_DIR=/run OSM_TMP_DIR=/run setsid opensm -g "$(guid_of "$hca")" -F /dev/null \
+		-P /run/partitions.conf -f /run/opensm.log "$@" >/dev/null 2>&1 &
+	echo $! >/run/opensm.pid
+	wait_for 60 all_ports_active
+	wait_for 10 sa_answers
+}
+
+sm_signal() {
+	kill "-$1" "$(</run/opensm.pid)"
+}
+
+sm_stop() {
+	sm_signal KILL
+	wait_for 10 absent "/proc/$(</run/opensm.pid)/fd/0"
+}
+
+# fabric_up HCAS [SOFTIB-PARAMETER...]: the SM runs on one more HCA, numbered HCAS.
+fabric_up() {
+	modprobe -a ib_umad ib_uverbs
+	modprobe softib hcas=$(($1 + 1)) "${@:2}"
+	sm_start "$1"
+}
+
+# counter HCA NAME
+counter() {
+	[[ $(<"$SOFTIB/counters") =~ softib$1[^$'\n']*\ $2=([0-9]+) ]]
+	echo "${BASH_REMATCH[1]}"
+}
+
+# packets NAME=REGEX...: what was logged since "fabric log" and has all these fields.
+packets() {
+	awk -v wanted="$*" 'BEGIN { n = split(wanted, field, " ") }
+		/^#/ { print > "/dev/stderr"; exit 1 }
+		{ for (i = 1; i <= n; i++) if ($0 !~ " " field[i] "( |$)") next; print }' \
+		"$SOFTIB/packets"
+}
+
+# assert_packets COUNT NAME=REGEX...: COUNT is a number, or "some".
+assert_packets() {
+	local found
+
+	packets "${@:2}" >/run/packets
+	mapfile -t found </run/packets
+	[[ $1 == "${#found[@]}" || ($1 == some && ${#found[@]} -gt 0) ]] && return
+	packets 'dqp=[1-9][0-9]*' op=UD | cut -c 1-250 | tail -n 20 >&2
+	fail "expected $1 packets with '${*:2}', saw ${#found[@]}"
+}

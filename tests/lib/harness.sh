@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Usage: harness.sh SUITE-FILE VARIANT CASE-PATTERN
+#
+# A suite defines a function test_NAME for each case, and may define
+# suite_setup, case_setup and case_teardown. A case runs in a subshell under
+# "set -e", and its output is shown only if it fails. In a guest, a kernel
+# warning, a sanitizer's report or a leak fails the case that caused it.
+
+VARIANT=$2
+CASES=$3
+LABEL=$(basename "$1" .sh)@$VARIANT
+SCRATCH=$(mktemp -d)
+KERNEL_REPORT='WARNING:|BUG[: ]|UBSAN:|DMA-API: .*device driver|blocked for more than|Call Trace:'
+KMEMLEAK=/sys/kernel/debug/kmemleak
+started=()
+
+# shellcheck source=tests/lib/assert.sh
+. tests/lib/assert.sh
+
+suite_setup() { :; }
+case_setup() { :; }
+case_teardown() { :; }
+
+list_cases() {
+	sed -n 's/^test_\([a-z0-9_]*\)() {$/\1/p' "$1"
+}
+
+run_case() {
+	"test_$1"
+}
+
+in_guest() {
+	[[ $VARIANT != host ]]
+}
+
+# strictly COMMAND...: stop at the first failure, and say where it was.
+strictly() {
+	set -eE
+	trap 'echo "failed at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
+	"$@"
+}
+
+note_start() {
+	in_guest && [[ -e $KMEMLEAK ]] || return 0
+	started+=("$(sed -n 's/^jiffies: //p;T;q' /proc/timer_list) $1")
+}
+
+# verdict NAME STATUS [NOTE]
+verdict() {
+	local status=$2
+
+	: >"$SCRATCH/dmesg"
+	! in_guest || dmesg -c >"$SCRATCH/dmesg"
+	! grep -qE "$KERNEL_REPORT" "$SCRATCH/dmesg" || status=1
+	if ((status)); then
+		echo "not ok $LABEL/$1"
+		{
+			tail -n 40 "$SCRATCH/output"
+			grep -m 1 -A 70 -E "$KERNEL_REPORT" "$SCRATCH/dmesg" || tail -n 25 "$SCRATCH/dmesg"
+		} | sed 's/^/#   /'
+	elif [[ ${3:-} ]]; then
+		echo "ok $LABEL/$1 $3"
+	fi
+	return "$status"
+}
+
+one_case() {
+	case_setup
+	run_case "$1"
+}
+
+# One scan serves the whole suite: a report's time of allocation tells which case leaked.
+blame_leaks() {
+	local jiffies entry culprit
+
+	in_guest && [[ -e $KMEMLEAK ]] || return 0
+	# An object is reported once it is 5 s old and two scans have found it unchanged.
+	echo scan >"$KMEMLEAK"
+	sleep 5
+	echo scan >"$KMEMLEAK"
+	sed -n 's/.*comm .* jiffies \([0-9]*\).*/\1/p' "$KMEMLEAK" | while read -r jiffies; do
+		culprit=boot
+		for entry in "${started[@]}"; do
+			((${entry% *} > jiffies)) || culprit=${entry#* }
+		done
+		echo "not ok $LABEL/$culprit (leaked memory)"
+	done | sort -u
+	head -n 60 "$KMEMLEAK" | sed 's/^/#   /'
+}
+
+main() {
+	local name begin status ran=0
+
+	! in_guest || dmesg -C
+	[[ ! -e $KMEMLEAK ]] || ! in_guest || echo scan=off >"$KMEMLEAK"
+	note_start setup
+	(strictly suite_setup) >"$SCRATCH/output" 2>&1
+	verdict setup $? || return 0
+
+	for name in $(list_cases "$1"); do
+		# shellcheck disable=SC2053
+		[[ $name == $CASES ]] || continue
+		ran=1 begin=$SECONDS
+		note_start "$name"
+		(strictly one_case "$name") >"$SCRATCH/output" 2>&1
+		status=$?
+		(strictly case_teardown) >>"$SCRATCH/output" 2>&1
+		verdict "$name" $((status | $?)) "($((SECONDS - begin)) s)"
+	done
+	((ran)) || echo "not ok $LABEL/$CASES (no such case)"
+	blame_leaks
+}
+
+trap 'rm -rf "$SCRATCH"' EXIT
+# shellcheck source=/dev/null
+. "$1"
+main "$1"

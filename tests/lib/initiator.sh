@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Either SRP initiator, through the interface that they share.
+
+ADD_TARGET=/sys/class/infiniband_srp/srp-softib0-1/add_target
+
+# load_intree_initiator [PARAMETER...]: the kernel's own ib_srp, which stock kernels have.
+load_intree_initiator() {
+	modprobe -a scsi_transport_srp rdma_cm sd_mod
+	insmod "/lib/modules/$(uname -r)/kernel/drivers/infiniband/ulp/srp/ib_srp.ko" "$@"
+}
+
+load_initiator() {
+	modprobe sd_mod
+	modprobe ib_srp "$@"
+	[[ -e /sys/module/ib_srp/version ]] || fail "modprobe loaded the in-tree driver"
+}
+
+# target_line HCA [OPTIONS]: what ibsrpdm -c prints for that HCA, and more options.
+target_line() {
+	printf 'id_ext=%s,ioc_guid=%s,dgid=fe80000000000000065100000000%02x01,pkey=ffff,service_id=%s%s\n' \
+		"$SERVICE" "$SERVICE" $(($1 + 1)) "$SERVICE" "${2:+,$2}"
+}
+
+has_disk() {
+	local block=("$HOST"/device/target*/*:0:0:0/block/*)
+
+	DISK=/dev/${block[0]##*/}
+	[[ -b $DISK ]]
+}
+
+# Set HOST and RPORT to the newest SRP host's folders in sysfs.
+find_host() {
+	local dir newest=-1
+
+	for dir in /sys/class/srp_host/host*; do
+		[[ -e $dir ]] || fail "there is no SRP host"
+		((${dir##*host} < newest)) || newest=${dir##*host}
+	done
+	HOST=/sys/class/scsi_host/host$newest
+	# shellcheck disable=SC2034
+	RPORT=/sys/class/srp_remote_ports/port-$newest:1
+}
+
+# add_target LINE: log in, and set HOST, RPORT and DISK.
+add_target() {
+	echo "$1" >"$ADD_TARGET"
+	find_host
+	wait_for 20 has_disk
+}
+
+# login HCA [OPTIONS]
+login() {
+	add_target "$(target_line "$@")"
+}
+
+no_hosts() {
+	local hosts=(/sys/class/srp_host/*)
+
+	[[ ! -e ${hosts[0]} ]]
+}
+
+logout_all() {
+	local rport
+
+	for rport in /sys/class/srp_remote_ports/*; do
+		[[ ! -e $rport ]] || echo 1 >"$rport/delete"
+	done
+	wait_for 30 no_hosts
+}
+
+# verify_io [FIO-OPTION...]: write to DISK, read it back and compare.
+verify_io() {
+	# With no such disk, fio would pass on a file of its own making.
+	[[ -b $DISK ]] || fail "'$DISK' is not a disk"
+	fio --name=verify --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 \
+		--rw=randwrite --bsrange=4k-64k --size=1m --verify=crc32c --verify_fatal=1 \
+		--verify_state_save=0 --randseed="$RANDOM" --randrepeat=0 --thread --minimal "$@" \
+		>/run/fio.out
+}
