@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Completion queues. As on hardware, their handlers run in hard interrupt context. */
+#include "verbs.h"
+
+static void raise_interrupt(struct irq_work *work)
+{
+	struct ib_cq *ibcq = &container_of(work, struct softib_cq, interrupt)->ibcq;
+
+	if (ibcq->comp_handler)
+		ibcq->comp_handler(ibcq, ibcq->cq_context);
+}
+
+static void report_error(struct work_struct *work)
+{
+	struct ib_cq *ibcq = &container_of(work, struct softib_cq, error_work)->ibcq;
+	struct ib_event event = {
+		.device = ibcq->device,
+		.element.cq = ibcq,
+		.event = IB_EVENT_CQ_ERR,
+	};
+
+	if (ibcq->event_handler)
+		ibcq->event_handler(&event, ibcq->cq_context);
+}
+
+int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		     compat_create_cq_udata *udata)
+{
+	struct softib_cq *cq = to_cq(ibcq);
+
+	if (attr->flags)
+		return -EOPNOTSUPP;
+	if (!attr->cqe || attr->cqe > SOFTIB_MAX_CQE ||
+	    attr->comp_vector >= ibcq->device->num_comp_vectors)
+		return -EINVAL;
+	cq->mask = roundup_pow_of_two(attr->cqe) - 1;
+	cq->ring = kvmalloc_array(cq->mask + 1, sizeof(*cq->ring), GFP_KERNEL);
+	if (!cq->ring)
+		return -ENOMEM;
+	ibcq->cqe = attr->cqe;
+	init_irq_work(&cq->interrupt, raise_interrupt);
+	INIT_WORK(&cq->error_work, report_error);
+	return 0;
+}
+
+int softib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct softib_cq *cq = to_cq(ibcq);
+
+	irq_work_sync(&cq->interrupt);
+	cancel_work_sync(&cq->error_work);
+	kvfree(cq->ring);
+	return 0;
+}
+
+/* The CQ takes no more completions, and every QP that uses it fails (IBA 11.6.3.2). */
+void softib_cq_fail(struct softib_cq *cq)
+{
+	struct softib_qp *qp;
+	unsigned long qpn;
+
+	if (cq->overrun)
+		return;
+	cq->overrun = true;
+	schedule_work(&cq->error_work);
+	xa_for_each(&to_hca(cq->ibcq.device)->qps, qpn, qp) {
+		if (qp->ibqp.send_cq == &cq->ibcq || qp->ibqp.recv_cq == &cq->ibcq) {
+			qp->attr.qp_state = IB_QPS_ERR;
+			softib_qp_event(qp, IB_EVENT_QP_FATAL);
+		}
+	}
+}
+
+void softib_cq_push(struct softib_cq *cq, const struct softib_cqe *cqe, bool solicited)
+{
+	lockdep_assert_held(&softib_lock);
+	if (cq->head - cq->tail >= cq->ibcq.cqe)
+		softib_cq_fail(cq);
+	if (cq->overrun)
+		return;
+	cq->ring[cq->head++ & cq->mask] = *cqe;
+	if (cqe->wc.qp->qp_type == IB_QPT_RC)
+		to_hca(cq->ibcq.device)->count.completions++;
+	if ((cq->armed & IB_CQ_NEXT_COMP) || (cq->armed && (solicited || cqe->wc.status))) {
+		cq->armed = 0;
+		irq_work_queue(&cq->interrupt);
+	}
+}
+
+/* Drop the completions of a QP that is being reset or destroyed. */
+void softib_cq_forget(struct softib_cq *cq, const struct softib_qp *qp)
+{
+	u32 kept = cq->tail;
+	u32 n;
+
+	for (n = cq->tail; n != cq->head; n++)
+		if (cq->ring[n & cq->mask].wc.qp != &qp->ibqp)
+			cq->ring[kept++ & cq->mask] = cq->ring[n & cq->mask];
+	cq->head = kept;
+}
+
+int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
+{
+	struct softib_cq *cq = to_cq(ibcq);
+	int n;
+
+	guard(spinlock_irqsave)(&softib_lock);
+	for (n = 0; n < budget && cq->tail != cq->head; n++) {
+		const struct softib_cqe *cqe = &cq->ring[cq->tail++ & cq->mask];
+
+		wc[n] = cqe->wc;
+		if (cqe->is_send)
+			to_qp(cqe->wc.qp)->sq.freed = cqe->sq_end;
+		else
+			to_qp(cqe->wc.qp)->rq.freed++;
+	}
+	return n;
+}
+
+int softib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	struct softib_cq *cq = to_cq(ibcq);
+
+	guard(spinlock_irqsave)(&softib_lock);
+	cq->armed |= flags & IB_CQ_SOLICITED_MASK;
+	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && cq->tail != cq->head;
+}
