@@ -27,8 +27,9 @@ test_shellcheck() {
 test_sparse_and_extra_warnings() {
 	local output
 
+	# sparse cannot see guard() release a lock; lockdep checks that in the guests.
 	output=$(make -s -j"$(nproc)" KDIR="$(scripts/kernel 6.12)/build" O="$SCRATCH/build" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= SRP_TESTS=m W=1 C=2 CF=-D__CHECK_ENDIAN__ 2>&1) ||
+		CONFIG_DEBUG_INFO_BTF_MODULES= SRP_TESTS=m W=1 C=2 CF='-D__CHECK_ENDIAN__ -Wno-context' 2>&1) ||
 		fail "$output"
 	assert_eq "$output" "" "warnings"
 }
