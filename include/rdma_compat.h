@@ -22,9 +22,9 @@
 #endif
 
 #if COMPAT_SINCE(6, 17)
-#define COMPAT_REG_USER_MR_TAIL struct ib_dmah *dmah, struct ib_udata *udata
+#define COMPAT_DMAH_ARG struct ib_dmah *dmah,
 #else
-#define COMPAT_REG_USER_MR_TAIL struct ib_udata *udata
+#define COMPAT_DMAH_ARG
 #endif
 
 #define compat_umem_get ib_umem_get

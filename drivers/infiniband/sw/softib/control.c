@@ -3,42 +3,100 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/debugfs.h>
+#include <linux/string_helpers.h>
 
 #include "log.h"
 #include "verbs.h"
 
+#define MAX_LINE	127
+#define MAX_DELAY_MS	600000
+
 /* Keeps HCAs from coming and going. */
 static DEFINE_MUTEX(control_mutex);
 
-static int set_link(unsigned int index, unsigned int num, const char *state)
+static int parse_hca_name(const char *word, unsigned int *index)
 {
-	struct softib_hca *hca = softib_find_hca(index);
+	size_t prefix = str_has_prefix(word, "softib");
 
-	if (!hca || !num || num > hca->node.port_count)
+	return prefix && !kstrtouint(word + prefix, 10, index) ? 0 : -EINVAL;
+}
+
+static int parse_hca(const char *word, struct softib_hca **hca)
+{
+	unsigned int index;
+
+	if (parse_hca_name(word, &index))
+		return -EINVAL;
+	*hca = softib_find_hca(index);
+	return *hca ? 0 : -ENODEV;
+}
+
+static int parse_hex_or_any(const char *word, u32 limit, u32 *value)
+{
+	*value = SOFTIB_ANY;
+	if (!strcmp(word, "any"))
+		return 0;
+	return kstrtou32(word, 16, value) || *value > limit ? -EINVAL : 0;
+}
+
+static int start_log(char **word)
+{
+	return softib_log_start();
+}
+
+static int set_link(char **word)
+{
+	char *port = word[1];
+	struct softib_hca *hca;
+	unsigned int num;
+	int err;
+
+	err = parse_hca(strsep(&port, "/"), &hca);
+	if (err)
+		return err;
+	if (!port || kstrtouint(port, 10, &num))
+		return -EINVAL;
+	if (!num || num > hca->node.port_count)
 		return -ENODEV;
 	guard(spinlock_irqsave)(&softib_lock);
-	if (!strcmp(state, "silent"))
+	if (!strcmp(word[2], "silent"))
 		hca->ports[num].silent = true;
-	else if (!strcmp(state, "up") || !strcmp(state, "down"))
-		softib_set_link(&hca->ports[num], !strcmp(state, "up"));
+	else if (!strcmp(word[2], "up") || !strcmp(word[2], "down"))
+		softib_set_link(&hca->ports[num], !strcmp(word[2], "up"));
 	else
 		return -EINVAL;
 	return 0;
 }
 
-static int break_connections(unsigned int index, bool by_cq)
+static int plug(char **word)
 {
-	struct softib_hca *hca = softib_find_hca(index);
+	unsigned int index;
+
+	return parse_hca_name(word[1], &index) ?: softib_plug(index);
+}
+
+static int unplug(char **word)
+{
+	unsigned int index;
+
+	return parse_hca_name(word[1], &index) ?: softib_unplug(index);
+}
+
+static int break_connections(char **word)
+{
+	struct softib_hca *hca;
 	struct softib_qp *qp;
 	unsigned long qpn;
+	int err;
 
-	if (!hca)
-		return -ENODEV;
+	err = parse_hca(word[1], &hca);
+	if (err)
+		return err;
 	guard(spinlock_irqsave)(&softib_lock);
 	xa_for_each(&hca->qps, qpn, qp) {
 		if (qp->ibqp.qp_type != IB_QPT_RC || !softib_qp_receives(qp))
 			continue;
-		if (by_cq) {
+		if (!strcmp(word[0], "cq-error")) {
 			softib_cq_fail(to_cq(qp->ibqp.recv_cq));
 		} else {
 			softib_qp_event(qp, IB_EVENT_QP_FATAL);
@@ -48,37 +106,106 @@ static int break_connections(unsigned int index, bool by_cq)
 	return 0;
 }
 
-static int run_command(const char *line)
+static int clear_mad_rules(char **word)
 {
-	unsigned int index, num;
-	char word[8];
+	if (strcmp(word[1], "off"))
+		return -EINVAL;
+	softib_clear_mad_rules();
+	return 0;
+}
 
-	if (!strcmp(line, "log"))
-		return softib_log_start();
-	if (sscanf(line, "link softib%u/%u %7s", &index, &num, word) == 3)
-		return set_link(index, num, word);
-	if (sscanf(line, "plug softib%u", &index) == 1)
-		return softib_plug(index);
-	if (sscanf(line, "unplug softib%u", &index) == 1)
-		return softib_unplug(index);
-	if (sscanf(line, "qp-error softib%u", &index) == 1)
-		return break_connections(index, false);
-	if (sscanf(line, "cq-error softib%u", &index) == 1)
-		return break_connections(index, true);
-	pr_err("unknown command '%*pE'\n", (int)strlen(line), line);
-	return -EINVAL;
+static int add_mad_rule(char **word)
+{
+	static const char *const faults[] = {
+		[SOFTIB_MAD_DROP] = "drop",
+		[SOFTIB_MAD_DUPLICATE] = "duplicate",
+		[SOFTIB_MAD_DELAY] = "delay",
+	};
+	int fault = match_string(faults, ARRAY_SIZE(faults), word[1]);
+	struct softib_mad_rule rule = { .fault = fault };
+	bool timed = fault == SOFTIB_MAD_DELAY;
+
+	if (fault < 0 || timed != !!word[5] ||
+	    parse_hex_or_any(word[2], U8_MAX, &rule.class) ||
+	    parse_hex_or_any(word[3], U16_MAX, &rule.attribute) ||
+	    kstrtou32(word[4], 10, &rule.count) || !rule.count ||
+	    (word[5] && kstrtou32(word[5], 10, &rule.ms)) || rule.ms > MAX_DELAY_MS)
+		return -EINVAL;
+	return softib_add_mad_rule(&rule);
+}
+
+static int fail_verb(char **word)
+{
+	struct softib_hca *hca;
+	int nth, err;
+
+	if (kstrtoint(word[2], 10, &nth) || nth < 0)
+		return -EINVAL;
+	err = parse_hca(word[1], &hca);
+	if (!err)
+		atomic_set(&hca->verbs_until_failure, nth);
+	return err;
+}
+
+static const struct command {
+	const char *name;
+	int words;
+	int (*run)(char **word);
+	const char *arguments;
+} commands[] = {
+	{ "log", 1, start_log, "" },
+	{ "link", 3, set_link, "softibN/PORT up|down|silent" },
+	{ "plug", 2, plug, "softibN" },
+	{ "unplug", 2, unplug, "softibN" },
+	{ "qp-error", 2, break_connections, "softibN" },
+	{ "cq-error", 2, break_connections, "softibN" },
+	{ "mad", 2, clear_mad_rules, "off" },
+	{ "mad", 5, add_mad_rule, "drop|duplicate CLASS ATTRIBUTE COUNT" },
+	{ "mad", 6, add_mad_rule,
+	  "delay CLASS ATTRIBUTE COUNT MS (at most " __stringify(MAX_DELAY_MS) ")" },
+	{ "fail-verb", 3, fail_verb, "softibN K" },
+};
+
+static int run_command(const char *line, char **word, int words)
+{
+	const struct command *command;
+	bool known = false;
+	int err = -EINVAL;
+
+	guard(mutex)(&control_mutex);
+	for (command = commands; command < commands + ARRAY_SIZE(commands); command++) {
+		if (strcmp(word[0], command->name))
+			continue;
+		known = true;
+		if (words == command->words)
+			err = command->run(word);
+	}
+	if (!err)
+		return 0;
+	pr_err("'%*pE' failed: %pe\n", (int)strlen(line), line, ERR_PTR(err));
+	for (command = commands; command < commands + ARRAY_SIZE(commands); command++)
+		if (err == -EINVAL && (!known || !strcmp(word[0], command->name)))
+			pr_err("usage: %s %s\n", command->name, command->arguments);
+	return err;
 }
 
 static ssize_t control_write(struct file *file, const char __user *text, size_t size, loff_t *pos)
 {
-	char line[80] = {};
+	char line[MAX_LINE + 1] = {};
+	int words, err;
+	char **word;
 
-	if (size >= sizeof(line))
+	if (size > MAX_LINE)
 		return -E2BIG;
 	if (copy_from_user(line, text, size))
 		return -EFAULT;
-	guard(mutex)(&control_mutex);
-	return run_command(strim(line)) ?: size;
+	string_lower(line, line);
+	word = argv_split(GFP_KERNEL, line, &words);
+	if (!word)
+		return -ENOMEM;
+	err = words ? run_command(strim(line), word, words) : 0;
+	argv_free(word);
+	return err ?: size;
 }
 
 static const struct file_operations control_fops = {
@@ -106,7 +233,8 @@ static void show_hca(struct seq_file *file, struct softib_hca *hca)
 	seq_printf(file, " completions=%llu sends=%llu registrations=%llu invalidations=%llu",
 		   hca->count.completions, hca->count.sends, hca->count.registrations,
 		   hca->count.invalidations);
-	seq_printf(file, " merged_segments=%llu\n", hca->count.merged_segments);
+	seq_printf(file, " merged_segments=%llu verbs_failed=%d\n", hca->count.merged_segments,
+		   atomic_read(&hca->verbs_failed));
 }
 
 static int counters_show(struct seq_file *file, void *unused)

@@ -33,6 +33,8 @@ int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (!attr->cqe || attr->cqe > SOFTIB_MAX_CQE ||
 	    attr->comp_vector >= ibcq->device->num_comp_vectors)
 		return -EINVAL;
+	if (softib_verb_fails(ibcq->device))
+		return -ENOMEM;
 	cq->mask = roundup_pow_of_two(attr->cqe) - 1;
 	cq->ring = kvmalloc_array(cq->mask + 1, sizeof(*cq->ring), GFP_KERNEL);
 	if (!cq->ring)
@@ -67,6 +69,8 @@ void softib_cq_fail(struct softib_cq *cq)
 		if (qp->ibqp.send_cq == &cq->ibcq || qp->ibqp.recv_cq == &cq->ibcq) {
 			qp->attr.qp_state = IB_QPS_ERR;
 			softib_qp_event(qp, IB_EVENT_QP_FATAL);
+			/* The engine flushes it: we may be in the middle of one of its requests. */
+			softib_wake(qp);
 		}
 	}
 }

@@ -154,7 +154,12 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 	return 0;
 }
 
-static int alloc_or_free_pd(struct ib_pd *pd, struct ib_udata *udata)
+static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	return softib_verb_fails(pd->device) ? -ENOMEM : 0;
+}
+
+static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	return 0;
 }
@@ -175,13 +180,13 @@ static const struct ib_device_ops softib_ops = {
 	.uverbs_abi_ver = 1,
 
 	.alloc_mr = softib_alloc_mr,
-	.alloc_pd = alloc_or_free_pd,
+	.alloc_pd = alloc_pd,
 	.alloc_ucontext = alloc_ucontext,
 	.create_ah = create_ah,
 	.create_cq = softib_create_cq,
 	.create_qp = softib_create_qp,
 	.create_user_ah = create_ah,
-	.dealloc_pd = alloc_or_free_pd,
+	.dealloc_pd = dealloc_pd,
 	.dealloc_ucontext = drop_ucontext,
 	.dereg_mr = softib_dereg_mr,
 	.destroy_ah = destroy_ah,
@@ -303,10 +308,12 @@ struct softib_hca *softib_hca_create(unsigned int index, const struct softib_pro
 
 void softib_hca_destroy(struct softib_hca *hca)
 {
+	/* No more port events: unregistering waits only for those already queued. */
+	scoped_guard(spinlock_irqsave, &softib_lock)
+		hca->leaving = true;
 	/* As on hardware, the clients can still say goodbye over the link. */
 	ib_unregister_device(&hca->ibdev);
-	scoped_guard(spinlock_irqsave, &softib_lock)
-		hca->unregistered = true;
 	set_links(hca, false);
+	softib_forget_mads(&hca->node);
 	free_hca(hca);
 }

@@ -13,7 +13,7 @@ static LIST_HEAD(ready_qps);
 
 static ktime_t some_time_later(void)
 {
-	unsigned int limit = min(READ_ONCE(softib_delay_us), (unsigned int)USEC_PER_SEC);
+	unsigned int limit = min_t(unsigned int, READ_ONCE(softib_delay_us), USEC_PER_SEC);
 
 	return limit ? ktime_add_us(ktime_get(), get_random_u32() % limit) : 0;
 }
@@ -76,7 +76,8 @@ void softib_finish_send(struct softib_qp *qp, enum ib_wc_status status)
 	qp->sq.next++;
 	complete_send(qp, status);
 	if (status) {
-		qp->attr.qp_state = qp->ibqp.qp_type == IB_QPT_RC ? IB_QPS_ERR : IB_QPS_SQE;
+		if (qp->attr.qp_state == IB_QPS_RTS)
+			qp->attr.qp_state = qp->ibqp.qp_type == IB_QPT_RC ? IB_QPS_ERR : IB_QPS_SQE;
 		softib_flush(qp);
 	}
 }
@@ -138,6 +139,8 @@ static void run_engine(struct work_struct *work)
 	spin_lock_irq(&softib_lock);
 	while ((qp = list_first_entry_or_null(&ready_qps, struct softib_qp, ready))) {
 		due = step(qp);
+		if (qp->attr.qp_state == IB_QPS_ERR)
+			softib_flush(qp);
 		list_del_init(&qp->ready);
 		if (!due)
 			list_add_tail(&qp->ready, &ready_qps);
@@ -152,7 +155,7 @@ static void run_engine(struct work_struct *work)
 
 static DECLARE_WORK(engine, run_engine);
 
-static void wake(struct softib_qp *qp)
+void softib_wake(struct softib_qp *qp)
 {
 	if (!list_empty(&qp->ready))
 		return;
@@ -163,7 +166,7 @@ static void wake(struct softib_qp *qp)
 enum hrtimer_restart softib_qp_timer(struct hrtimer *timer)
 {
 	guard(spinlock_irqsave)(&softib_lock);
-	wake(container_of(timer, struct softib_qp, timer));
+	softib_wake(container_of(timer, struct softib_qp, timer));
 	return HRTIMER_NORESTART;
 }
 
@@ -258,6 +261,13 @@ static struct softib_wqe *claim(struct softib_qp *qp, struct softib_queue *queue
 	return wqe;
 }
 
+/* Management goes on working, and a QP can always be drained. */
+static bool post_fails(const struct softib_qp *qp)
+{
+	return qp->ibqp.qp_type == IB_QPT_RC && qp->attr.qp_state != IB_QPS_ERR &&
+	       softib_verb_fails(qp->ibqp.device);
+}
+
 int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
@@ -265,6 +275,10 @@ int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	int err = 0;
 
 	guard(spinlock_irqsave)(&softib_lock);
+	if (post_fails(qp)) {
+		*bad_wr = wr;
+		return -ENOMEM;
+	}
 	qp->hca->count.send_doorbells += ibqp->qp_type == IB_QPT_RC;
 	for (; wr; wr = wr->next) {
 		struct softib_wqe *wqe = claim(qp, &qp->sq, IB_QPS_RTS, wr->wr_id, wr->send_flags);
@@ -279,7 +293,7 @@ int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		qp->sq.head++;
 	}
 	if (qp->attr.qp_state == IB_QPS_RTS)
-		wake(qp);
+		softib_wake(qp);
 	else if (qp->attr.qp_state > IB_QPS_RTS)
 		softib_flush(qp);
 	return err;
@@ -292,6 +306,10 @@ int softib_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	int err = 0;
 
 	guard(spinlock_irqsave)(&softib_lock);
+	if (post_fails(qp)) {
+		*bad_wr = wr;
+		return -ENOMEM;
+	}
 	qp->hca->count.recv_doorbells += ibqp->qp_type == IB_QPT_RC;
 	for (; wr; wr = wr->next) {
 		struct softib_wqe *wqe = claim(qp, &qp->rq, IB_QPS_INIT, wr->wr_id, 0);

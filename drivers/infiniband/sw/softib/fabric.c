@@ -14,7 +14,7 @@ void softib_port_event(struct softib_port *port, enum ib_event_type type)
 {
 	struct ib_event event = { .event = type, .element.port_num = port->num };
 
-	if (!port->node->hca || port->node->hca->unregistered)
+	if (!port->node->hca || port->node->hca->leaving)
 		return;
 	event.device = &port->node->hca->ibdev;
 	ib_dispatch_event(&event);

@@ -99,7 +99,8 @@ static void show_cm(struct seq_file *file, const struct ib_mad_hdr *mad)
 	if (n < ARRAY_SIZE(names))
 		seq_printf(file, " cm=%s", names[n]);
 	if (mad->attr_id == CM_REJ_ATTR_ID)
-		seq_printf(file, " reason=%u", (u32)IBA_GET(CM_REJ_REASON, (struct cm_rej_msg *)mad));
+		seq_printf(file, " reason=%u",
+			   (u32)IBA_GET(CM_REJ_REASON, (struct cm_rej_msg *)mad));
 	if (mad->attr_id != CM_REQ_ATTR_ID)
 		return;
 	seq_printf(file, " req_slid=%u req_dlid=%u req_dgid=%pI6 req_pkey=0x%04x req_sl=%u",

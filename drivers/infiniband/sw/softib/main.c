@@ -36,8 +36,10 @@ int softib_plug(unsigned int index)
 	struct softib_hca *hca;
 	const char *name;
 
-	if (index >= hca_count || hcas[index])
-		return -EINVAL;
+	if (index >= hca_count)
+		return -ENODEV;
+	if (hcas[index])
+		return -EEXIST;
 	name = profile_names[index] && *profile_names[index] ? profile_names[index] : "default";
 	profile = softib_find_profile(name);
 	if (!profile) {
@@ -67,6 +69,7 @@ static void softib_exit(void)
 	debugfs_remove_recursive(debug_dir);
 	for (i = 0; i < hca_count; i++)
 		softib_unplug(i);
+	softib_faults_stop();
 	softib_engine_stop();
 	softib_log_stop();
 }

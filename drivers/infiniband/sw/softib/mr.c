@@ -12,6 +12,8 @@ static struct softib_mr *new_mr(struct ib_pd *pd, size_t capacity)
 	u32 index;
 	int err;
 
+	if (softib_verb_fails(pd->device))
+		return ERR_PTR(-ENOMEM);
 	mr = kvzalloc(struct_size(mr, extents, capacity), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
@@ -60,7 +62,7 @@ struct ib_mr *softib_get_dma_mr(struct ib_pd *pd, int access)
 }
 
 struct ib_mr *softib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 COMPAT_REG_USER_MR_TAIL)
+				 COMPAT_DMAH_ARG struct ib_udata *udata)
 {
 	struct ib_umem *umem = compat_umem_get(pd->device, start, length, access);
 	struct sg_dma_page_iter page;
@@ -142,7 +144,7 @@ int softib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsi
 	struct softib_mr *mr = to_mr(ibmr);
 	int mapped;
 
-	if (nents <= 0)
+	if (nents <= 0 || softib_verb_fails(ibmr->device))
 		return -EINVAL;
 	/* Only the DMA mapping can make an entry longer than the memory that it began with. */
 	if (to_hca(ibmr->device)->iommu && sg_page(sg) && sg_dma_len(sg) > sg->length) {

@@ -86,6 +86,8 @@ int softib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	err = check_init_attr(qp->hca, init);
 	if (err)
 		return err;
+	if (!is_mad_qp(init->qp_type) && softib_verb_fails(ibqp->device))
+		return -ENOMEM;
 	qp->attr.cap = *cap;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	INIT_LIST_HEAD(&qp->ready);
@@ -161,35 +163,36 @@ static bool values_ok(const struct softib_qp *qp, const struct ib_qp_attr *attr,
 
 static void store_values(struct softib_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
-#define FIELD(bit, name) \
-	{ bit, offsetof(struct ib_qp_attr, name), sizeof_field(struct ib_qp_attr, name) }
-	static const struct {
-		int bit;
-		size_t offset, size;
-	} fields[] = {
-		FIELD(IB_QP_ACCESS_FLAGS, qp_access_flags),
-		FIELD(IB_QP_PKEY_INDEX, pkey_index),
-		FIELD(IB_QP_PORT, port_num),
-		FIELD(IB_QP_QKEY, qkey),
-		FIELD(IB_QP_AV, ah_attr),
-		FIELD(IB_QP_PATH_MTU, path_mtu),
-		FIELD(IB_QP_TIMEOUT, timeout),
-		FIELD(IB_QP_RETRY_CNT, retry_cnt),
-		FIELD(IB_QP_RNR_RETRY, rnr_retry),
-		FIELD(IB_QP_RQ_PSN, rq_psn),
-		FIELD(IB_QP_SQ_PSN, sq_psn),
-		FIELD(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
-		FIELD(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
-		FIELD(IB_QP_MIN_RNR_TIMER, min_rnr_timer),
-		FIELD(IB_QP_DEST_QPN, dest_qp_num),
-	};
-#undef FIELD
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(fields); i++)
-		if (mask & fields[i].bit)
-			memcpy((void *)&qp->attr + fields[i].offset,
-			       (const void *)attr + fields[i].offset, fields[i].size);
+	if (mask & IB_QP_ACCESS_FLAGS)
+		qp->attr.qp_access_flags = attr->qp_access_flags;
+	if (mask & IB_QP_PKEY_INDEX)
+		qp->attr.pkey_index = attr->pkey_index;
+	if (mask & IB_QP_PORT)
+		qp->attr.port_num = attr->port_num;
+	if (mask & IB_QP_QKEY)
+		qp->attr.qkey = attr->qkey;
+	if (mask & IB_QP_AV)
+		qp->attr.ah_attr = attr->ah_attr;
+	if (mask & IB_QP_PATH_MTU)
+		qp->attr.path_mtu = attr->path_mtu;
+	if (mask & IB_QP_TIMEOUT)
+		qp->attr.timeout = attr->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		qp->attr.retry_cnt = attr->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		qp->attr.rnr_retry = attr->rnr_retry;
+	if (mask & IB_QP_RQ_PSN)
+		qp->attr.rq_psn = attr->rq_psn;
+	if (mask & IB_QP_SQ_PSN)
+		qp->attr.sq_psn = attr->sq_psn;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		qp->attr.max_rd_atomic = attr->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		qp->attr.max_dest_rd_atomic = attr->max_dest_rd_atomic;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		qp->attr.min_rnr_timer = attr->min_rnr_timer;
+	if (mask & IB_QP_DEST_QPN)
+		qp->attr.dest_qp_num = attr->dest_qp_num;
 	qp->attr.ah_attr.grh.sgid_attr = NULL;
 	if (mask & IB_QP_PORT)
 		qp->port = &qp->hca->ports[attr->port_num];
@@ -209,6 +212,9 @@ int softib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 	if (!ib_modify_qp_is_ok(qp->attr.qp_state, state, ibqp->qp_type, mask) ||
 	    !values_ok(qp, attr, mask))
 		return -EINVAL;
+	if (state != IB_QPS_RESET && state != IB_QPS_ERR && !is_mad_qp(ibqp->qp_type) &&
+	    softib_verb_fails(ibqp->device))
+		return -ENOMEM;
 	store_values(qp, attr, mask);
 	qp->attr.qp_state = state;
 	if (state == IB_QPS_RESET)
@@ -225,6 +231,8 @@ int softib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	guard(spinlock_irqsave)(&softib_lock);
 	*attr = qp->attr;
+	attr->sq_psn &= SOFTIB_24_BITS;
+	attr->rq_psn &= SOFTIB_24_BITS;
 	attr->cur_qp_state = attr->qp_state;
 	*init = (struct ib_qp_init_attr) {
 		.send_cq = ibqp->send_cq,

@@ -96,7 +96,7 @@ static enum softib_fate receive(const struct softib_packet *packet)
 	return SOFTIB_DELIVERED;
 }
 
-void softib_ud_transmit(struct softib_packet *packet)
+void softib_ud_deliver(struct softib_packet *packet)
 {
 	enum softib_fate fate;
 

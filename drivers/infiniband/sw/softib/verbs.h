@@ -15,6 +15,8 @@
 #define SOFTIB_MAX_CQE		BIT(18)
 #define SOFTIB_MAX_RD_ATOMIC	16
 #define SOFTIB_24_BITS		0xffffff
+#define SOFTIB_MAD_RULES	16
+#define SOFTIB_ANY		U32_MAX
 
 /* The ways in which real devices differ. */
 struct softib_profile {
@@ -33,7 +35,7 @@ struct softib_hca {
 	struct ib_device ibdev;
 	const struct softib_profile *profile;
 	unsigned int index;
-	bool unregistered;
+	bool leaving;
 	struct softib_node node;
 	struct softib_port ports[SOFTIB_HCA_PORTS + 1];
 	struct softib_qp *mad_qps[SOFTIB_HCA_PORTS + 1][2];
@@ -41,6 +43,7 @@ struct softib_hca {
 	struct xarray mrs;		/* by key, less its low byte */
 	u32 next_qpn, next_mr;
 	struct iommu_domain *iommu;	/* with real DMA mapping */
+	atomic_t verbs_until_failure, verbs_failed;
 	/* RC traffic only, so that management does not blur a measurement. */
 	struct {
 		u64 send_doorbells, recv_doorbells, completions, sends;
@@ -154,6 +157,13 @@ struct softib_qp {
 	struct work_struct event_work;
 };
 
+struct softib_mad_rule {
+	enum { SOFTIB_MAD_DROP, SOFTIB_MAD_DUPLICATE, SOFTIB_MAD_DELAY } fault;
+	u32 class, attribute;		/* or SOFTIB_ANY */
+	u32 count;			/* of MADs still to be hit */
+	u32 ms;
+};
+
 #define to_hca(p)	container_of(p, struct softib_hca, ibdev)
 #define to_ah(p)	container_of(p, struct softib_ah, ibah)
 #define to_cq(p)	container_of(p, struct softib_cq, ibcq)
@@ -196,7 +206,7 @@ void softib_cq_fail(struct softib_cq *cq);
 /* mr.c */
 struct ib_mr *softib_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *softib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 COMPAT_REG_USER_MR_TAIL);
+				 COMPAT_DMAH_ARG struct ib_udata *udata);
 struct ib_mr *softib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_sg);
 int softib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsigned int *offset);
 int softib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
@@ -222,6 +232,7 @@ void softib_qp_fail(struct softib_qp *qp);
 /* engine.c */
 int softib_engine_start(void);
 void softib_engine_stop(void);
+void softib_wake(struct softib_qp *qp);
 enum hrtimer_restart softib_qp_timer(struct hrtimer *timer);
 int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr);
@@ -234,6 +245,14 @@ void softib_flush(struct softib_qp *qp);
 /* rc.c and ud.c: carry out the work request at sq.next */
 void softib_rc_execute(struct softib_qp *qp, struct softib_wqe *wqe);
 void softib_ud_execute(struct softib_qp *qp, struct softib_wqe *wqe);
+void softib_ud_deliver(struct softib_packet *packet);
+
+/* fault.c */
 void softib_ud_transmit(struct softib_packet *packet);
+int softib_add_mad_rule(const struct softib_mad_rule *rule);
+void softib_clear_mad_rules(void);
+void softib_forget_mads(const struct softib_node *node);
+void softib_faults_stop(void);
+bool softib_verb_fails(struct ib_device *ibdev);
 
 #endif
