@@ -1,29 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Every KUnit module in tests/kunit. A case is named KUNIT-SUITE.KUNIT-CASE.
+# Every KUnit module in tests/kunit that needs no fabric.
 # guest debug: --kernel debug --icount
 
-RESULTS=/sys/kernel/debug/kunit
+. tests/lib/kunit.sh
 
 suite_setup() {
-	local module
-
-	printf %s "$CASES" >/sys/module/kunit/parameters/filter_glob
-	for module in /lib/modules/*/updates/*_kunit.ko; do
-		modprobe "$(basename "$module" .ko)"
-	done
+	# shellcheck disable=SC2046
+	kunit_load $(basename -s .ko /lib/modules/*/updates/*_kunit.ko)
 }
 
 list_cases() {
-	awk '/^    # Subtest:/ { suite = $3 }
-	     /^    (not )?ok / { print suite "." ($1 == "not" ? $4 : $3) }' "$RESULTS"/*/results
+	kunit_cases
 }
 
 run_case() {
-	local results
-
-	results=$(<"$RESULTS/${1%.*}/results")$'\n'
-	[[ $results =~ $'\n'\ {4}ok\ [0-9]+\ ${1#*.}$'\n' ]] && return
-	grep -A 4 -E "# ${1#*.}:" <<<"$results"
-	fail "KUnit reports a failure"
+	kunit_verdict "$1"
 }

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# softib under OpenSM: each of its rules, broken by tests/kunit/softib, and its control file.
+# guest debug: --kernel debug --icount
+
+. tests/lib/fabric.sh
+. tests/lib/kunit.sh
+
+suite_setup() {
+	local a b
+
+	a=$(guid_of 0) b=$(guid_of 1)
+	cat >/run/partitions.conf <<-END
+		Default=0x7fff: ALL=full;
+		BothFull=0x1: $a=full, $b=full;
+		BothLimited=0x2: $a=limited, $b=limited;
+		ALimited=0x3: $a=limited, $b=full;
+		OnlyA=0x4: $a=full;
+	END
+	modprobe ib_umad
+	modprobe softib hcas=4 profiles=,,dual-port
+	# With no timed sweeps, the SM learns of a change only by a trap.
+	sm_start 3 --sweep 0
+	kunit_load softib_verbs
+}
+
+list_cases() {
+	# Judging a case costs more than running it, so a full run has one for each KUnit suite.
+	if [[ $CASES == "*" ]]; then
+		kunit_cases | sed 's/[.].*/.all/' | uniq
+	else
+		kunit_cases
+	fi
+	sed -n 's/^test_\([a-z0-9_]*\)() {$/\1/p' "$1"
+}
+
+run_case() {
+	if [[ $1 == *.* ]]; then
+		kunit_verdict "$1"
+	else
+		"test_$1"
+	fi
+}
+
+# answers HCA [PORT]: to a LID-routed query from softib0.
+answers() {
+	smpquery -C softib0 -t 50 nodedesc "$(lid_of "$@")" 2>&1 | grep -q "softib$1$"
+}
+
+# sa_knows HCA PORT COUNT
+sa_knows() {
+	[[ $(saquery -C softib0 NR | grep -c "port_guid.*$(guid_of "$1" "$2")") == "$3" ]]
+}
+
+test_link_down_and_up() {
+	fabric link softib2/2 down
+	assert_file "$(port_dir 2 2)/phys_state" "2: Polling"
+	assert_fails answers 2 2
+	answers 2 1
+	wait_for 2 sa_knows 2 2 0
+	fabric link softib2/2 up
+	wait_for 5 all_ports_active
+	sa_knows 2 2 1
+	answers 2 2
+}
+
+test_silent_link() {
+	fabric log
+	fabric link softib1/1 silent
+	assert_fails answers 1
+	all_ports_active
+	assert_packets some "dlid=$(lid_of 1)" fate=lost
+	fabric link softib1/1 up
+	answers 1
+}
+
+test_unplug_and_plug() {
+	fabric unplug softib1
+	absent /sys/class/infiniband/softib1
+	wait_for 2 sa_knows 1 1 0
+	fabric plug softib1
+	wait_for 5 all_ports_active
+	answers 1
+}
+
+test_late_mad_of_an_unplugged_hca() {
+	fabric mad delay 4 any 1 3000
+	assert_fails perfquery -C softib1 -t 10 "$(lid_of 0)"
+	fabric unplug softib1
+	fabric plug softib1
+	fabric log
+	nap 3.1
+	assert_packets 0 class=0x04
+	wait_for 5 all_ports_active
+}
+
+test_dropped_mad_is_logged() {
+	fabric log
+	fabric mad drop 1 10 1
+	assert_fails answers 1
+	answers 1
+	assert_packets 1 class=0x01 attr=0x0010 fate=lost
+}
+
+test_failed_verbs_are_counted() {
+	local before
+
+	before=$(counter 0 verbs_failed)
+	fabric fail-verb softib0 1
+	answers 1
+	assert_eq "$(counter 0 verbs_failed)" "$before" "after MADs alone"
+	modprobe ib_srpt
+	assert_eq "$(counter 0 verbs_failed)" $((before + 1)) "after a client's allocation"
+	rmmod ib_srpt
+}
+
+test_commands_as_typed() {
+	printf '  LINK  Softib1/1\tSilent \r\n' >"$SOFTIB/control"
+	assert_fails answers 1
+	fabric
+	fabric link softib1/1 up
+}
+
+test_bad_commands() {
+	local command n
+
+	for command in bogus 'log now' 'link softib1 up' 'link softib1/1 sideways' 'unplug softib1x' \
+		'mad on' 'mad drop 100 any 1' 'mad drop 7 10000 1' 'mad drop 7 10 0' 'mad drop 7 10 1 5' \
+		'mad delay 7 10 1' 'mad delay 7 10 1 600001' 'fail-verb softib0 -1'; do
+		assert_refused "$SOFTIB/control" "$command" "Invalid argument"
+	done
+	assert_logged "usage: fail-verb softibN K"
+	for command in 'link softib1/2 up' 'plug softib4' 'fail-verb softib9 1'; do
+		assert_refused "$SOFTIB/control" "$command" "No such device"
+	done
+	assert_refused "$SOFTIB/control" "plug softib1" "File exists"
+	assert_refused "$SOFTIB/control" "$(printf %128s log)" "too long"
+	for ((n = 0; n < 16; n++)); do
+		fabric mad drop 3a any 1
+	done
+	assert_refused "$SOFTIB/control" "mad drop 3a any 1" "No space"
+	fabric mad off
+}
+
+test_unloading() {
+	fabric mad delay any any 100 60000
+	assert_fails answers 1
+	sm_stop
+	rmmod softib
+	assert_fails modprobe softib hcas=33
+	assert_fails modprobe softib profiles=default,bogus
+	assert_logged "unknown profile 'bogus'"
+	assert_fails modprobe softib profiles=iommu
+	absent /sys/class/infiniband/softib0
+}
