@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GSI_H
+#define GSI_H
+
+#include <rdma/ib_gsi.h>
+
+static inline bool gsi_same_partition(u16 a, u16 b)
+{
+	return (a & IB_DEFAULT_PKEY_PARTIAL) && !((a ^ b) & IB_DEFAULT_PKEY_PARTIAL);
+}
+
+/* Asks the device, because ib_core's cache learns of a change some time after the port. */
+static inline bool gsi_index_holds(struct ib_device *device, u32 port, u16 index, u16 pkey)
+{
+	u16 entry;
+
+	return !ib_query_pkey(device, port, index, &entry) && gsi_same_partition(entry, pkey);
+}
+
+/* dispatch.c */
+
+/* A request, and what its receiver knows about it. */
+struct gsi_arrival {
+	const struct ib_mad *mad;
+	u16 pkey;
+	u16 slid;
+	const struct ib_redirect *moved_to;	/* NULL if it is served where it arrived */
+};
+
+bool gsi_class_is_valid(const struct ib_gsi_class *class);
+void gsi_init_mad(struct ib_mad *mad, const struct ib_gsi_class *class);
+bool gsi_dispatch(const struct ib_gsi_class *class, void *context,
+		  const struct gsi_arrival *arrival, struct ib_mad *reply);
+
+/* service.c */
+
+typedef int (*gsi_locator)(void *context, u16 pkey, struct ib_redirect *to);
+
+struct ib_gsi_service {
+	const struct ib_gsi_class *class;
+	void *context;
+	struct ib_mad_agent *agent;
+	struct workqueue_struct *workqueue;
+
+	spinlock_t lock;		/* guards the next three */
+	bool closing;
+	unsigned int pending;
+	struct ib_gsi_stats stats;
+
+	struct mutex locator_lock;	/* guards the next two, and calls of the first */
+	gsi_locator locator;
+	void *locator_context;
+};
+
+int gsi_set_locator(struct ib_gsi_service *service, gsi_locator locator, void *context);
+
+#endif
