@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Putting a portal on a port and taking it off, also as devices come and go. */
+#include "portal.h"
+
+#define MAX_RUNNING_LOGINS	64
+
+struct portal_device {
+	struct list_head node;
+	struct ib_device *device;
+};
+
+/* Guards both lists, and what struct srp_portal says. */
+DEFINE_MUTEX(portal_bind_lock);
+static LIST_HEAD(devices);
+static LIST_HEAD(enabled_portals);
+static struct ib_client portal_client;
+
+static __printf(3, 4) int trouble(struct srp_portal *portal, int err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vscnprintf(portal->trouble, sizeof(portal->trouble), format, args);
+	va_end(args);
+	portal_log(err, portal, "cannot listen: %s", portal->trouble);
+	return err;
+}
+
+static int start_listener(struct portal_binding *binding)
+{
+	struct srp_portal *portal = binding->portal;
+	struct ib_cm_id *cm_id;
+	int err;
+
+	cm_id = ib_create_cm_id(binding->device, portal_cm_handler, binding);
+	if (IS_ERR(cm_id))
+		return trouble(portal, PTR_ERR(cm_id), "no CM ID: %pe", cm_id);
+	binding->listener = cm_id;
+	err = ib_cm_listen(cm_id, binding->service_id);
+	if (err == -EBUSY)
+		return trouble(portal, -EADDRINUSE,
+			       "the service ID is taken on %s, by another portal or by a target such as ib_srpt",
+			       dev_name(&binding->device->dev));
+	return err ? trouble(portal, err, "ib_cm refused the service ID: %pe", ERR_PTR(err)) : 0;
+}
+
+/* The capability bit is how srp_daemon finds the ports to query. */
+static int start_discovery(struct portal_binding *binding)
+{
+	struct ib_port_modify modify = { .set_port_cap_mask = IB_PORT_DEVICE_MGMT_SUP };
+	struct srp_portal *portal = binding->portal;
+	struct ib_gsi_service *service;
+	int err;
+
+	service = ib_gsi_register_service(binding->device, binding->port, &portal_dm_class, portal);
+	if (service == ERR_PTR(-EADDRINUSE))
+		return trouble(portal, -EADDRINUSE,
+			       "Device Management is taken on this port, by another portal or by a target; set discovery to 0 to do without");
+	err = PTR_ERR_OR_ZERO(service);
+	if (!err) {
+		binding->discovery = service;
+		err = ib_modify_port(binding->device, binding->port, 0, &modify);
+	}
+	if (err)
+		return trouble(portal, err,
+			       "the port cannot offer Device Management (%pe); set discovery to 0 to do without",
+			       ERR_PTR(err));
+	return 0;
+}
+
+static void set_binding(struct srp_portal *portal, struct portal_binding *binding)
+{
+	struct portal_backend *backend;
+
+	guard(mutex)(&portal->lock);
+	portal->binding = binding;
+	list_for_each_entry(backend, &portal->backends, node)
+		portal_forget_verdict(backend);
+	memset(&portal->catalog, 0, sizeof(portal->catalog));
+	portal_announce(portal);
+}
+
+/* Also undoes a bind() that got part of the way. */
+static void unbind(struct srp_portal *portal)
+{
+	struct ib_port_modify modify = { .clr_port_cap_mask = IB_PORT_DEVICE_MGMT_SUP };
+	struct portal_binding *binding = portal->binding;
+
+	if (!binding)
+		return;
+	/* From here on no probe starts, and nothing waits for one. */
+	set_binding(portal, NULL);
+	ib_gsi_cancel_client(binding->client);
+	if (binding->discovery) {
+		ib_modify_port(binding->device, binding->port, 0, &modify);
+		ib_gsi_unregister_service(binding->discovery);
+	}
+	if (binding->listener)
+		ib_destroy_cm_id(binding->listener);
+	destroy_workqueue(binding->logins);
+	destroy_workqueue(binding->probes);
+	ib_gsi_destroy_client(binding->client);
+	kfree(binding);
+}
+
+static struct portal_binding *create_binding(struct srp_portal *portal, struct ib_device *device)
+{
+	struct portal_binding *binding = kzalloc(sizeof(*binding), GFP_KERNEL);
+	int err = -ENOMEM;
+
+	if (!binding)
+		return ERR_PTR(err);
+	binding->portal = portal;
+	binding->device = device;
+	binding->port = portal->address.port;
+	binding->service_id = cpu_to_be64(portal->address.service_id);
+	binding->probes = alloc_workqueue("srp_portal_probe", WQ_UNBOUND, PORTAL_MAX_BACKENDS);
+	if (!binding->probes)
+		goto free_binding;
+	binding->logins = alloc_workqueue("srp_portal_login", WQ_UNBOUND, MAX_RUNNING_LOGINS);
+	if (!binding->logins)
+		goto free_probes;
+	binding->client = ib_gsi_create_client(device, binding->port);
+	if (!IS_ERR(binding->client))
+		return binding;
+
+	err = PTR_ERR(binding->client);
+	destroy_workqueue(binding->logins);
+free_probes:
+	destroy_workqueue(binding->probes);
+free_binding:
+	kfree(binding);
+	return ERR_PTR(err);
+}
+
+static int bind(struct srp_portal *portal, struct ib_device *device)
+{
+	const char *name = dev_name(&device->dev);
+	const u8 port = portal->address.port;
+	struct portal_binding *binding;
+	int err;
+
+	if (!rdma_is_port_valid(device, port))
+		return trouble(portal, -ENODEV, "%s has no port %u", name, port);
+	if (!rdma_protocol_ib(device, port))
+		return trouble(portal, -EPROTONOSUPPORT,
+			       "port %u of %s is not InfiniBand, and only the IB CM can redirect",
+			       port, name);
+	binding = create_binding(portal, device);
+	if (IS_ERR(binding))
+		return trouble(portal, PTR_ERR(binding), "no resources on %s: %pe", name, binding);
+	set_binding(portal, binding);
+
+	err = start_listener(binding);
+	if (!err && portal->address.discovery)
+		err = start_discovery(binding);
+	if (err)
+		unbind(portal);
+	return err;
+}
+
+static struct ib_device *find_device(const char *name)
+{
+	struct portal_device *entry;
+
+	list_for_each_entry(entry, &devices, node)
+		if (!strcmp(dev_name(&entry->device->dev), name))
+			return entry->device;
+	return NULL;
+}
+
+int portal_enable(struct srp_portal *portal)
+{
+	const struct portal_address *address = &portal->address;
+	struct ib_device *device = find_device(address->device);
+	int err;
+
+	lockdep_assert_held(&portal_bind_lock);
+	if (portal->binding)
+		return 0;
+	if (!*address->device)
+		return trouble(portal, -EINVAL, "device is not set");
+	if (!address->has_service_id)
+		return trouble(portal, -EINVAL, "service_id is not set");
+	if (!device)
+		return trouble(portal, -ENODEV, "there is no RDMA device named %*pE",
+			       (int)strlen(address->device), address->device);
+	err = bind(portal, device);
+	if (!err)
+		list_move_tail(&portal->enabled_node, &enabled_portals);
+	return err;
+}
+
+void portal_disable(struct srp_portal *portal)
+{
+	lockdep_assert_held(&portal_bind_lock);
+	unbind(portal);
+	list_del_init(&portal->enabled_node);
+	portal->trouble[0] = '\0';
+}
+
+static int add_device(struct ib_device *device)
+{
+	struct portal_device *entry = kmalloc(sizeof(*entry), GFP_KERNEL);
+	struct srp_portal *portal;
+
+	if (!entry)
+		return -ENOMEM;
+	entry->device = device;
+	ib_set_client_data(device, &portal_client, entry);
+
+	guard(mutex)(&portal_bind_lock);
+	list_add_tail(&entry->node, &devices);
+	list_for_each_entry(portal, &enabled_portals, enabled_node)
+		if (!portal->binding && !strcmp(portal->address.device, dev_name(&device->dev)))
+			bind(portal, device);
+	return 0;
+}
+
+/* Its portals stay enabled, and listen again when a device of that name appears. */
+static void remove_device(struct ib_device *device, void *client_data)
+{
+	struct portal_device *entry = client_data;
+	struct srp_portal *portal;
+
+	guard(mutex)(&portal_bind_lock);
+	list_for_each_entry(portal, &enabled_portals, enabled_node) {
+		if (portal->binding && portal->binding->device == device) {
+			unbind(portal);
+			trouble(portal, -ENODEV, "%s was removed", dev_name(&device->dev));
+		}
+	}
+	list_del(&entry->node);
+	kfree(entry);
+}
+
+static struct ib_client portal_client = {
+	.name = "srp_portal",
+	.add = add_device,
+	.remove = remove_device,
+};
+
+int portal_watch_devices(void)
+{
+	return ib_register_client(&portal_client);
+}
+
+void portal_unwatch_devices(void)
+{
+	ib_unregister_client(&portal_client);
+}

@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module, and the directory srp_portal/NAME. */
+#include <linux/module.h>
+
+#include "configfs.h"
+
+#define MAX_TEXT	256
+
+/* This refusal is EBUSY; all others are EINVAL. */
+static const char portal_is_busy[] = "write 0 to enable first";
+
+static struct srp_portal *to_portal(struct config_item *item)
+{
+	return container_of(to_config_group(item), struct srp_portal, group);
+}
+
+static const char *trim(char text[MAX_TEXT + 1], const char *page, size_t size)
+{
+	const char *start;
+
+	if (size > MAX_TEXT)
+		return "longer than 256 bytes";
+	if (memchr(page, '\0', size))
+		return "it contains a NUL";
+	memcpy(text, page, size);
+	text[size] = '\0';
+	start = strim(text);
+	memmove(text, start, strlen(start) + 1);
+	return NULL;
+}
+
+static int refuse(struct config_item *item, const char *attribute, const char *page, size_t size,
+		  const char *why)
+{
+	if (size && page[size - 1] == '\n')
+		size--;
+	pr_err(KBUILD_MODNAME ": %*pE/%s: cannot take '%*pE': %s\n", (int)strlen(item->ci_name),
+	       item->ci_name, attribute, (int)min_t(size_t, size, 80), page, why);
+	return why == portal_is_busy ? -EBUSY : -EINVAL;
+}
+
+ssize_t portal_store(struct config_item *item, const char *attribute, portal_setter set,
+		     const char *page, size_t size)
+{
+	char text[MAX_TEXT + 1];
+	const char *why = trim(text, page, size) ?: set(item, text);
+
+	if (why)
+		return refuse(item, attribute, page, size, why);
+	return size;
+}
+
+/* Whether a back end or a rule of this name may join the @count that there are. */
+int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned int count,
+			  unsigned int limit)
+{
+	char copy[PORTAL_NAME_SIZE];
+	const char *why = portal_parse_name(name, copy);
+
+	if (why) {
+		portal_log(err, portal, "cannot make '%*pE': %s", (int)strlen(name), name, why);
+		return -EINVAL;
+	}
+	if (count == limit) {
+		portal_log(err, portal, "cannot make '%*pE': the limit is %u", (int)strlen(name),
+			   name, limit);
+		return -ENOSPC;
+	}
+	return 0;
+}
+
+/* The back end may be made later, so a name that is unknown gets only a warning. */
+const char *portal_name_backend(struct srp_portal *portal, const char *text,
+				char name[PORTAL_NAME_SIZE])
+{
+	const char *why = portal_parse_name(text, name);
+	struct portal_backend *backend;
+
+	if (why || !*name)
+		return why;
+	list_for_each_entry(backend, &portal->backends, node)
+		if (!strcmp(backend->item.ci_name, name))
+			return NULL;
+	portal_log(warn, portal, "there is no back end named %*pE yet", (int)strlen(name), name);
+	return NULL;
+}
+
+/* Change one field of the address. Its present value may be written at any time. */
+static const char *set_address(struct srp_portal *portal, void *field, const void *value,
+			       size_t size)
+{
+	lockdep_assert_held(&portal_bind_lock);
+	if (portal_is_enabled(portal) && memcmp(field, value, size))
+		return portal_is_busy;
+	memcpy(field, value, size);
+	return NULL;
+}
+
+static ssize_t portal_device_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&portal_bind_lock);
+	return sysfs_emit(page, "%s\n", to_portal(item)->address.device);
+}
+
+static const char *portal_device_set(struct config_item *item, const char *text)
+{
+	struct srp_portal *portal = to_portal(item);
+	char name[PORTAL_NAME_SIZE];
+
+	static_assert(sizeof(name) == sizeof(portal->address.device));
+	guard(mutex)(&portal_bind_lock);
+	return portal_parse_name(text, name) ?:
+	       set_address(portal, portal->address.device, name, sizeof(name));
+}
+
+static ssize_t portal_port_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&portal_bind_lock);
+	return sysfs_emit(page, "%u\n", to_portal(item)->address.port);
+}
+
+static const char *portal_port_set(struct config_item *item, const char *text)
+{
+	struct srp_portal *portal = to_portal(item);
+	u32 port;
+
+	guard(mutex)(&portal_bind_lock);
+	return portal_parse_number(text, 1, U8_MAX - 1, &port) ?:
+	       set_address(portal, &portal->address.port, &port, sizeof(port));
+}
+
+static ssize_t portal_service_id_show(struct config_item *item, char *page)
+{
+	const struct portal_address *address = &to_portal(item)->address;
+
+	guard(mutex)(&portal_bind_lock);
+	if (!address->has_service_id)
+		return sysfs_emit(page, "\n");
+	return sysfs_emit(page, "0x%016llx\n", address->service_id);
+}
+
+static const char *portal_service_id_set(struct config_item *item, const char *text)
+{
+	struct srp_portal *portal = to_portal(item);
+	struct portal_address *address = &portal->address;
+	const bool given = *text;
+	u64 id = 0;
+
+	guard(mutex)(&portal_bind_lock);
+	return (given ? portal_parse_service_id(text, &id) : NULL) ?:
+	       set_address(portal, &address->service_id, &id, sizeof(id)) ?:
+	       set_address(portal, &address->has_service_id, &given, sizeof(given));
+}
+
+static ssize_t portal_discovery_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&portal_bind_lock);
+	return sysfs_emit(page, "%d\n", to_portal(item)->address.discovery);
+}
+
+static const char *portal_discovery_set(struct config_item *item, const char *text)
+{
+	struct srp_portal *portal = to_portal(item);
+	bool on;
+
+	guard(mutex)(&portal_bind_lock);
+	return portal_parse_bool(text, &on) ?:
+	       set_address(portal, &portal->address.discovery, &on, sizeof(on));
+}
+
+static ssize_t portal_default_backend_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&to_portal(item)->lock);
+	return sysfs_emit(page, "%s\n", to_portal(item)->default_backend);
+}
+
+static const char *portal_default_backend_set(struct config_item *item, const char *text)
+{
+	guard(mutex)(&to_portal(item)->lock);
+	return portal_name_backend(to_portal(item), text, to_portal(item)->default_backend);
+}
+
+static ssize_t portal_enable_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&portal_bind_lock);
+	return sysfs_emit(page, "%d\n", portal_is_enabled(to_portal(item)));
+}
+
+/* Not a setter, because binding has errors of its own. */
+static ssize_t portal_enable_store(struct config_item *item, const char *page, size_t size)
+{
+	char text[MAX_TEXT + 1];
+	const char *why;
+	bool on;
+
+	why = trim(text, page, size) ?: portal_parse_bool(text, &on);
+	if (why)
+		return refuse(item, "enable", page, size, why);
+	guard(mutex)(&portal_bind_lock);
+	if (on)
+		return portal_enable(to_portal(item)) ?: size;
+	portal_disable(to_portal(item));
+	return size;
+}
+
+static ssize_t portal_state_show(struct config_item *item, char *page)
+{
+	struct srp_portal *portal = to_portal(item);
+
+	guard(mutex)(&portal_bind_lock);
+	if (portal->binding)
+		return sysfs_emit(page, "listening\n");
+	return sysfs_emit(page, "%s%s%s\n", portal_is_enabled(portal) ? "waiting" : "disabled",
+			  *portal->trouble ? ": " : "", portal->trouble);
+}
+
+#define PORTAL_COUNTER(name)								\
+static ssize_t portal_##name##_show(struct config_item *item, char *page)		\
+{											\
+	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->name));	\
+}											\
+CONFIGFS_ATTR_RO(portal_, name)
+
+PORTAL_ATTR(portal_, device);
+PORTAL_ATTR(portal_, port);
+PORTAL_ATTR(portal_, service_id);
+PORTAL_ATTR(portal_, discovery);
+PORTAL_ATTR(portal_, default_backend);
+CONFIGFS_ATTR(portal_, enable);
+CONFIGFS_ATTR_RO(portal_, state);
+PORTAL_COUNTER(redirected);
+PORTAL_COUNTER(refused);
+PORTAL_COUNTER(dropped);
+PORTAL_COUNTER(queries);
+
+static struct configfs_attribute *portal_attrs[] = {
+	&portal_attr_device,
+	&portal_attr_port,
+	&portal_attr_service_id,
+	&portal_attr_discovery,
+	&portal_attr_default_backend,
+	&portal_attr_enable,
+	&portal_attr_state,
+	&portal_attr_redirected,
+	&portal_attr_refused,
+	&portal_attr_dropped,
+	&portal_attr_queries,
+	NULL,
+};
+
+static void release_portal(struct config_item *item)
+{
+	portal_unpin_all(to_portal(item));
+	kvfree(to_portal(item));
+}
+
+static struct configfs_item_operations portal_ops = {
+	.release = release_portal,
+};
+
+static const struct config_item_type portal_type = {
+	.ct_owner = THIS_MODULE,
+	.ct_item_ops = &portal_ops,
+	.ct_attrs = portal_attrs,
+};
+
+static struct config_group *make_portal(struct config_group *root, const char *name)
+{
+	struct srp_portal *portal = kvzalloc(sizeof(*portal), GFP_KERNEL);
+
+	if (!portal)
+		return ERR_PTR(-ENOMEM);
+	portal->address.port = 1;
+	portal->address.discovery = true;
+	mutex_init(&portal->lock);
+	init_waitqueue_head(&portal->wait);
+	INIT_LIST_HEAD(&portal->enabled_node);
+	INIT_LIST_HEAD(&portal->backends);
+	INIT_LIST_HEAD(&portal->rules);
+	INIT_LIST_HEAD(&portal->pins);
+
+	config_group_init_type_name(&portal->group, name, &portal_type);
+	config_group_init_type_name(&portal->backends_group, "backends", &portal_backends_type);
+	config_group_init_type_name(&portal->rules_group, "rules", &portal_rules_type);
+	configfs_add_default_group(&portal->backends_group, &portal->group);
+	configfs_add_default_group(&portal->rules_group, &portal->group);
+	return &portal->group;
+}
+
+static void drop_portal(struct config_group *root, struct config_item *item)
+{
+	scoped_guard(mutex, &portal_bind_lock)
+		portal_disable(to_portal(item));
+	config_item_put(item);
+}
+
+static struct configfs_group_operations root_ops = {
+	.make_group = make_portal,
+	.drop_item = drop_portal,
+};
+
+static const struct config_item_type root_type = {
+	.ct_owner = THIS_MODULE,
+	.ct_group_ops = &root_ops,
+};
+
+static struct configfs_subsystem subsystem;
+
+static int __init portal_init(void)
+{
+	int err = portal_watch_devices();
+
+	if (err)
+		return err;
+	config_group_init_type_name(&subsystem.su_group, "srp_portal", &root_type);
+	mutex_init(&subsystem.su_mutex);
+	err = configfs_register_subsystem(&subsystem);
+	if (err)
+		portal_unwatch_devices();
+	return err;
+}
+
+static void __exit portal_exit(void)
+{
+	configfs_unregister_subsystem(&subsystem);
+	portal_unwatch_devices();
+}
+
+module_init(portal_init);
+module_exit(portal_exit);
+
+MODULE_DESCRIPTION("SRP portal: one address that redirects logins to many targets");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(SRP_VERSION);

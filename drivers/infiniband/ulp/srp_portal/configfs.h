@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the three kinds of directory share. */
+#ifndef PORTAL_CONFIGFS_H
+#define PORTAL_CONFIGFS_H
+
+#include "portal.h"
+
+/* Takes trimmed text. Returns NULL, or why it is refused and nothing has changed. */
+typedef const char *(*portal_setter)(struct config_item *item, const char *text);
+
+ssize_t portal_store(struct config_item *item, const char *attribute, portal_setter set,
+		     const char *page, size_t size);
+int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned int count,
+			  unsigned int limit);
+const char *portal_name_backend(struct srp_portal *portal, const char *text,
+				char name[PORTAL_NAME_SIZE]);
+
+/* An attribute made of PREFIX_NAME_show() and PREFIX_NAME_set(). */
+#define PORTAL_ATTR(prefix, name)							\
+static ssize_t prefix##name##_store(struct config_item *item, const char *page, size_t size) \
+{											\
+	return portal_store(item, #name, prefix##name##_set, page, size);		\
+}											\
+CONFIGFS_ATTR(prefix, name)
+
+extern const struct config_item_type portal_backends_type;
+extern const struct config_item_type portal_rules_type;
+
+#endif

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The directory srp_portal/NAME/rules. */
+#include "configfs.h"
+
+static struct portal_rule *to_rule(struct config_item *item)
+{
+	return container_of(item, struct portal_rule, item);
+}
+
+static ssize_t rule_initiator_show(struct config_item *item, char *page)
+{
+	struct portal_rule *rule = to_rule(item);
+
+	guard(mutex)(&rule->portal->lock);
+	if (!rule->initiator.size)
+		return sysfs_emit(page, "\n");
+	return sysfs_emit(page, "0x%*phN\n", rule->initiator.size, rule->initiator.bytes);
+}
+
+static const char *rule_initiator_set(struct config_item *item, const char *text)
+{
+	struct portal_rule *rule = to_rule(item), *other;
+	struct portal_initiator initiator;
+	const char *why;
+
+	guard(mutex)(&rule->portal->lock);
+	why = portal_parse_initiator(text, &initiator);
+	if (why)
+		return why;
+	/* With one rule for each, the order in which rules were made cannot matter. */
+	list_for_each_entry(other, &rule->portal->rules, node)
+		if (other != rule && initiator.size &&
+		    !memcmp(&other->initiator, &initiator, sizeof(initiator)))
+			return "another rule names this initiator";
+	rule->initiator = initiator;
+	return NULL;
+}
+
+static ssize_t rule_backend_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&to_rule(item)->portal->lock);
+	return sysfs_emit(page, "%s\n", to_rule(item)->backend);
+}
+
+static const char *rule_backend_set(struct config_item *item, const char *text)
+{
+	struct portal_rule *rule = to_rule(item);
+
+	guard(mutex)(&rule->portal->lock);
+	return portal_name_backend(rule->portal, text, rule->backend);
+}
+
+PORTAL_ATTR(rule_, initiator);
+PORTAL_ATTR(rule_, backend);
+
+static struct configfs_attribute *rule_attrs[] = {
+	&rule_attr_initiator,
+	&rule_attr_backend,
+	NULL,
+};
+
+static void release_rule(struct config_item *item)
+{
+	kfree(to_rule(item));
+}
+
+static struct configfs_item_operations rule_ops = {
+	.release = release_rule,
+};
+
+static const struct config_item_type rule_type = {
+	.ct_owner = THIS_MODULE,
+	.ct_item_ops = &rule_ops,
+	.ct_attrs = rule_attrs,
+};
+
+static struct config_item *make_rule(struct config_group *group, const char *name)
+{
+	struct srp_portal *portal = container_of(group, struct srp_portal, rules_group);
+	struct portal_rule *rule;
+	int err;
+
+	guard(mutex)(&portal->lock);
+	err = portal_check_new_item(portal, name, portal->rule_count, PORTAL_MAX_RULES);
+	if (err)
+		return ERR_PTR(err);
+	rule = kzalloc(sizeof(*rule), GFP_KERNEL);
+	if (!rule)
+		return ERR_PTR(-ENOMEM);
+	config_item_init_type_name(&rule->item, name, &rule_type);
+	rule->portal = portal;
+	list_add_tail(&rule->node, &portal->rules);
+	portal->rule_count++;
+	return &rule->item;
+}
+
+static void drop_rule(struct config_group *group, struct config_item *item)
+{
+	struct portal_rule *rule = to_rule(item);
+
+	scoped_guard(mutex, &rule->portal->lock) {
+		list_del(&rule->node);
+		rule->portal->rule_count--;
+	}
+	config_item_put(item);
+}
+
+static struct configfs_group_operations rules_ops = {
+	.make_item = make_rule,
+	.drop_item = drop_rule,
+};
+
+const struct config_item_type portal_rules_type = {
+	.ct_owner = THIS_MODULE,
+	.ct_group_ops = &rules_ops,
+};

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Values as administrators type them, and as the InfiniBand tools print them. */
+#include <linux/ctype.h>
+#include <linux/inet.h>
+
+#include "portal.h"
+
+static const char *skip_0x(const char *text)
+{
+	return strncasecmp(text, "0x", 2) ? text : text + 2;
+}
+
+static bool means_auto(const char *text)
+{
+	return !*text || !strcasecmp(text, "auto");
+}
+
+/* Exactly @size bytes of hexadecimal. Colons may stand between bytes. */
+static bool parse_bytes(const char *text, u8 *bytes, size_t size)
+{
+	size_t i;
+
+	text = skip_0x(text);
+	for (i = 0; i < size; i++, text += 2) {
+		if (i && *text == ':')
+			text++;
+		if (!isxdigit(text[0]) || hex2bin(&bytes[i], text, 1))
+			return false;
+	}
+	return !*text;
+}
+
+static bool parse_128_bits(const char *text, u8 *bytes)
+{
+	const char *end;
+
+	return parse_bytes(text, bytes, 16) || (in6_pton(text, -1, bytes, -1, &end) && !*end);
+}
+
+const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE])
+{
+	const char *c;
+
+	if (strlen(text) >= PORTAL_NAME_SIZE)
+		return "a name has at most 63 characters";
+	for (c = text; *c; c++)
+		if (*c == '/' || (u8)*c <= ' ' || *c == 0x7f)
+			return "a name has no slashes, spaces or control characters";
+	strscpy_pad(name, text, PORTAL_NAME_SIZE);
+	return NULL;
+}
+
+/* Whole words only: kstrtobool() would take "10" or "never". */
+const char *portal_parse_bool(const char *text, bool *value)
+{
+	static const char *const words[] = {
+		"0", "1", "n", "y", "no", "yes", "off", "on", "false", "true",
+	};
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!strcasecmp(text, words[i])) {
+			*value = i % 2;
+			return NULL;
+		}
+	}
+	return "expected 0 or 1";
+}
+
+const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
+{
+	u64 number;
+
+	if (kstrtou64(text, skip_0x(text) == text ? 10 : 16, &number))
+		return "expected a decimal number, or a hexadecimal one after 0x";
+	/* ibsrpdm, for one, prints LIDs in hexadecimal with zeroes in front. */
+	if (text[0] == '0' && isdigit(text[1]) && number > 7)
+		return "a leading 0 leaves the base unclear; drop it, or write 0x";
+	if (number < min || number > max)
+		return "out of range";
+	*value = number;
+	return NULL;
+}
+
+const char *portal_parse_service_id(const char *text, u64 *id)
+{
+	u8 bytes[sizeof(u64)];
+	u64 number;
+
+	if (parse_bytes(text, bytes, sizeof(bytes)))
+		number = get_unaligned_be64(bytes);
+	else if (kstrtou64(text, 16, &number))
+		return "expected up to 16 hexadecimal digits";
+	if ((cpu_to_be64(number) & IB_SERVICE_ID_AGN_MASK) == IB_CM_ASSIGN_SERVICE_ID)
+		return "the CM reserves service IDs that start with 0x02";
+	*id = number;
+	return NULL;
+}
+
+const char *portal_parse_pkey(const char *text, u16 *pkey)
+{
+	u16 number = 0;
+
+	if (!means_auto(text)) {
+		if (kstrtou16(text, 16, &number))
+			return "expected up to 4 hexadecimal digits, or auto";
+		if (!(number & IB_DEFAULT_PKEY_PARTIAL))
+			return "0x0000 and 0x8000 name no partition";
+	}
+	*pkey = number;
+	return NULL;
+}
+
+const char *portal_parse_lid(const char *text, u16 *lid)
+{
+	const char *why = NULL;
+	u32 number = 0;
+
+	if (!means_auto(text))
+		why = portal_parse_number(text, 0, be16_to_cpu(IB_MULTICAST_LID_BASE) - 1, &number);
+	if (!why)
+		*lid = number;
+	return why;
+}
+
+const char *portal_parse_gid(const char *text, union ib_gid *gid)
+{
+	union ib_gid parsed = {};
+	u8 guid[sizeof(u64)];
+
+	if (parse_bytes(text, guid, sizeof(guid)))
+		return "that is a GUID; put the subnet prefix, usually fe80::, in front";
+	if (*text && !parse_128_bits(text, parsed.raw))
+		return "expected 32 hexadecimal digits, or the form of an IPv6 address";
+	if (parsed.raw[0] == 0xff)
+		return "that is a multicast GID";
+	if (*text && !parsed.global.interface_id)
+		return "its lower half, the port GUID, is zero";
+	*gid = parsed;
+	return NULL;
+}
+
+const char *portal_parse_initiator(const char *text, struct portal_initiator *initiator)
+{
+	struct portal_initiator parsed = {};
+
+	if (parse_bytes(text, parsed.bytes, sizeof(u64)))
+		parsed.size = sizeof(u64);
+	else if (parse_128_bits(text, parsed.bytes))
+		parsed.size = PORTAL_ID_SIZE;
+	else if (*text)
+		return "expected a port GUID of 16 hexadecimal digits, or an initiator port ID of 32";
+	*initiator = parsed;
+	return NULL;
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PORTAL_H
+#define PORTAL_H
+
+#include <linux/configfs.h>
+#include <rdma/ib_cm.h>
+#include <rdma/ib_gsi.h>
+#include <rdma_compat.h>
+
+#include "catalog.h"
+
+#define PORTAL_MAX_BACKENDS	256
+#define PORTAL_MAX_RULES	4096
+#define PORTAL_MAX_LOGINS	1024	/* waiting for their answer */
+#define PORTAL_MAX_PINS		4096
+#define PORTAL_NAME_SIZE	64
+#define PORTAL_ID_SIZE		16
+
+/* How long a probe's verdict is believed, and how long further channels follow the first. */
+#define PORTAL_UP_NS		(250LL * NSEC_PER_MSEC)
+#define PORTAL_DOWN_NS		(5LL * NSEC_PER_SEC)
+#define PORTAL_PIN_NS		(60LL * NSEC_PER_SEC)
+#define PORTAL_NEVER		KTIME_MIN
+
+enum portal_redirect {
+	PORTAL_REDIRECT_PATH,
+	PORTAL_REDIRECT_LID,
+	PORTAL_REDIRECT_GID,
+};
+
+enum portal_health {
+	PORTAL_UP,
+	PORTAL_NO_PATH,
+	PORTAL_SILENT,
+	PORTAL_NO_DEVICE_MANAGEMENT,
+	PORTAL_NO_SERVICE,
+	PORTAL_PROBE_FAILED,
+};
+
+struct portal_verdict {
+	ktime_t time;			/* when the probe began, or PORTAL_NEVER */
+	enum portal_health health;
+	u16 lid;
+	struct portal_catalog *offer;	/* set if the back end was checked and is up */
+};
+
+/* The portal's lock guards all but item and work. A probe holds a reference to item. */
+struct portal_backend {
+	struct config_item item;
+	struct srp_portal *portal;
+	struct list_head node;
+	u64 serial;			/* never reused within the portal */
+
+	struct ib_redirect to;		/* as configured: a zero LID or P_Key means "auto" */
+	enum portal_redirect redirect;
+	bool drain;
+	bool check;
+
+	struct work_struct work;
+	struct portal_binding *prober;	/* set while a probe is queued or running */
+	unsigned int generation;	/* changes when that probe's verdict would be void */
+	struct portal_verdict verdict;
+
+	u64 redirected;
+	u64 failed_probes;
+};
+
+/* A port GUID (8 bytes) or an SRP initiator port ID (16). Unset, its size is 0. */
+struct portal_initiator {
+	u8 bytes[PORTAL_ID_SIZE];
+	u8 size;
+};
+
+/* The portal's lock guards all but item. */
+struct portal_rule {
+	struct config_item item;
+	struct srp_portal *portal;
+	struct list_head node;
+	struct portal_initiator initiator;
+	char backend[PORTAL_NAME_SIZE];
+};
+
+/* Where a portal listens. */
+struct portal_address {
+	char device[IB_DEVICE_NAME_MAX];
+	u32 port;
+	bool discovery;
+	bool has_service_id;
+	u64 service_id;
+};
+
+/* What a portal holds while it listens. Constant, apart from the counter. */
+struct portal_binding {
+	struct srp_portal *portal;
+	struct ib_device *device;
+	u8 port;
+	__be64 service_id;
+	struct ib_gsi_client *client;
+	struct ib_gsi_service *discovery;
+	struct ib_cm_id *listener;
+	struct workqueue_struct *probes;
+	struct workqueue_struct *logins;	/* apart from probes, because they wait for those */
+	atomic_t login_count;
+};
+
+struct srp_portal {
+	struct config_group group;
+	struct config_group backends_group;
+	struct config_group rules_group;
+
+	/* portal_bind_lock guards these. It is taken before lock. */
+	struct list_head enabled_node;		/* empty unless the portal is enabled */
+	struct portal_address address;
+	char trouble[160];			/* why it is not listening */
+
+	/* Guards the fields down to the blank line. Never held while waiting for the fabric. */
+	struct mutex lock;
+	struct portal_binding *binding;		/* changes under both locks */
+	struct list_head backends;
+	struct list_head rules;
+	struct list_head pins;			/* oldest first */
+	unsigned int backend_count, rule_count, pin_count;
+	u64 last_serial;
+	char default_backend[PORTAL_NAME_SIZE];
+	struct portal_catalog catalog;		/* as last advertised */
+	u16 change_id;
+	unsigned int news;			/* counts what a waiter should look at again */
+
+	wait_queue_head_t wait;
+	atomic64_t redirected, refused, dropped, queries;
+};
+
+/* The pair of SRP ports that a login would join. */
+struct portal_nexus {
+	u8 initiator[PORTAL_ID_SIZE];
+	u8 target[PORTAL_ID_SIZE];
+};
+
+/* Which verdicts a login or a query believes: those of probes begun since these times. */
+struct portal_trust {
+	ktime_t good_since;
+	ktime_t bad_since;
+};
+
+struct portal_login {
+	struct portal_nexus nexus;
+	__be64 port_guid;
+	u16 pkey;
+	bool further_channel;
+	ktime_t arrived;
+};
+
+/* policy.c. The caller holds the portal's lock. */
+struct portal_trust portal_trust_at(ktime_t now);
+bool portal_is_open(const struct portal_backend *backend);
+bool portal_needs_probe(const struct portal_backend *backend, const struct portal_login *login,
+			const struct portal_trust *trust);
+struct portal_backend *portal_choose(struct srp_portal *portal, const struct portal_login *login,
+				     const struct portal_trust *trust);
+void portal_pin(struct srp_portal *portal, const struct portal_login *login,
+		const struct portal_backend *backend);
+void portal_unpin_all(struct srp_portal *portal);
+
+/* probe.c. The caller holds the portal's lock. */
+void portal_init_probe(struct portal_backend *backend);
+void portal_start_probe(struct portal_backend *backend);
+bool portal_probe_all(struct srp_portal *portal, const struct portal_login *login,
+		      const struct portal_trust *trust);
+void portal_forget_verdict(struct portal_backend *backend);
+void portal_announce(struct srp_portal *portal);
+void portal_await_news(struct srp_portal *portal, long timeout);
+const char *portal_backend_state(struct portal_backend *backend);
+
+/* login.c */
+int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
+
+/* discovery.c */
+extern const struct ib_gsi_class portal_dm_class;
+
+/* binding.c */
+extern struct mutex portal_bind_lock;
+int portal_enable(struct srp_portal *portal);
+void portal_disable(struct srp_portal *portal);
+int portal_watch_devices(void);
+void portal_unwatch_devices(void);
+
+static inline bool portal_is_enabled(const struct srp_portal *portal)
+{
+	return !list_empty(&portal->enabled_node);
+}
+
+/* parse.c. The text is trimmed. Each returns NULL, or what is wrong and leaves the result alone. */
+const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE]);
+const char *portal_parse_bool(const char *text, bool *value);
+const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value);
+const char *portal_parse_service_id(const char *text, u64 *id);
+const char *portal_parse_pkey(const char *text, u16 *pkey);
+const char *portal_parse_lid(const char *text, u16 *lid);
+const char *portal_parse_gid(const char *text, union ib_gid *gid);
+const char *portal_parse_initiator(const char *text, struct portal_initiator *initiator);
+
+/* Logs with pr_LEVEL(), after the portal's name. */
+#define portal_log(level, portal, format, ...) do {				\
+	const char *name__ = (portal)->group.cg_item.ci_name;			\
+										\
+	pr_##level(KBUILD_MODNAME ": %*pE: " format "\n", (int)strlen(name__),	\
+		   name__, ##__VA_ARGS__);					\
+} while (0)
+
+#endif
