@@ -2,6 +2,7 @@
 subdir-ccflags-y += -I$(src)/include -DSRP_VERSION='"$(shell cat $(src)/VERSION)"'
 
 obj-m += drivers/infiniband/sw/softib/
+obj-m += drivers/infiniband/ulp/srp/
 
 # SRP_TESTS=m adds the modules that only tests load.
 ifdef SRP_TESTS

@@ -27,6 +27,32 @@
 #define COMPAT_DMAH_ARG
 #endif
 
+#if COMPAT_SINCE(6, 1) && !COMPAT_SINCE(6, 3)
+#define COMPAT_SA_PATH_COUNT int count,
+#else
+#define COMPAT_SA_PATH_COUNT unsigned int count,
+#endif
+
+#if COMPAT_SINCE(6, 4)
+#define COMPAT_HOST_TEMPLATE_CONST const
+#else
+#define COMPAT_HOST_TEMPLATE_CONST
+#endif
+
+#if COMPAT_SINCE(6, 14)
+#define compat_sdev_configure sdev_configure
+#define COMPAT_SDEV_CONFIGURE_LIMITS , struct queue_limits *limits
+#else
+#define compat_sdev_configure slave_configure
+#define COMPAT_SDEV_CONFIGURE_LIMITS
+#endif
+
+#if COMPAT_SINCE(7, 0)
+#define compat_queuecommand_t enum scsi_qc_status
+#else
+#define compat_queuecommand_t int
+#endif
+
 #define compat_umem_get ib_umem_get
 
 #if !COMPAT_SINCE(6, 13)

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How large everything is, given what the user wants and what the device and target allow. */
+#ifndef SRP_LIMITS_H
+#define SRP_LIMITS_H
+
+#include "srp_options.h"
+
+#define SRP_MAX_SECTORS		65536	/* 32 MiB per command */
+#define SRP_MAX_DATA_MRS	32	/* per command */
+#define SRP_IMM_SEGMENTS	2
+#define SRP_CONTROL_IUS		16	/* sends other than commands, at any one time */
+#define SRP_RECV_BATCH		16	/* receives that are posted again together */
+
+struct srp_limits {
+	u32 queue_size;
+	u32 max_sectors;
+	u32 sg_tablesize;
+	u32 iu_descriptors;	/* how many may travel in an SRP_CMD */
+	bool external_table;	/* the target may fetch the others */
+	u32 descriptors;	/* the most that one command can have */
+	bool global_rkey;
+
+	enum ib_mr_type mr_type;
+	u32 page_size;
+	u32 mr_pages;
+	u32 data_mrs;		/* per command; 0 without registration */
+	u32 mrs;		/* the same, plus one for the descriptor table if needed */
+
+	u32 send_sges;
+	u32 send_depth, recv_depth;
+};
+
+void srp_compute_limits(struct srp_limits *limits, const struct srp_options *options,
+			const struct srp_params *params, const struct ib_device_attr *device,
+			u32 max_iu_len);
+
+#endif

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ib_srp: a SCSI RDMA Protocol initiator. Parameters, loading and unloading. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+
+#include "srp_connect.h"
+#include "srp_port.h"
+#include "srp_target.h"
+
+#define DEFAULT_CMD_SG_ENTRIES	12
+
+struct workqueue_struct *srp_wq[SRP_WQ_COUNT];
+
+struct srp_params srp_params = {
+	.register_always = true,
+	.topspin_workarounds = 1,
+	.use_imm_data = true,
+	.max_imm_data = 8192,
+	.reconnect_delay = 10,
+	.fast_io_fail_tmo = 15,
+	.dev_loss_tmo = 600,
+};
+
+static unsigned int srp_sg_tablesize;
+module_param(srp_sg_tablesize, uint, 0444);
+MODULE_PARM_DESC(srp_sg_tablesize, "Old name of cmd_sg_entries");
+
+module_param_named(cmd_sg_entries, srp_params.cmd_sg_entries, uint, 0444);
+MODULE_PARM_DESC(cmd_sg_entries, "Descriptors that one SRP_CMD may hold, up to 255 (default 12)");
+
+module_param_named(indirect_sg_entries, srp_params.indirect_sg_entries, uint, 0444);
+MODULE_PARM_DESC(indirect_sg_entries, "Segments per command, unless sg_tablesize is given");
+
+module_param_named(allow_ext_sg, srp_params.allow_ext_sg, bool, 0444);
+MODULE_PARM_DESC(allow_ext_sg, "Let targets fetch descriptors that do not fit in an SRP_CMD");
+
+module_param_named(register_always, srp_params.register_always, bool, 0444);
+MODULE_PARM_DESC(register_always, "N: send one-segment buffers under an rkey for all of memory");
+
+module_param_named(never_register, srp_params.never_register, bool, 0444);
+MODULE_PARM_DESC(never_register, "Y: send every buffer under an rkey for all of memory");
+
+module_param_named(topspin_workarounds, srp_params.topspin_workarounds, int, 0444);
+MODULE_PARM_DESC(topspin_workarounds, "Use the port ID that Topspin and Cisco targets expect");
+
+module_param_named(use_imm_data, srp_params.use_imm_data, bool, 0644);
+MODULE_PARM_DESC(use_imm_data, "Ask to send small writes together with their commands");
+
+module_param_named(max_imm_data, srp_params.max_imm_data, uint, 0644);
+MODULE_PARM_DESC(max_imm_data, "Bytes in the largest such write (default 8192)");
+
+module_param_named(ch_count, srp_params.ch_count, uint, 0444);
+MODULE_PARM_DESC(ch_count,
+		 "Channels per target, at most one per CPU (default: 4 per NUMA node, or one per vector if more)");
+
+static int set_timeout(const char *text, const struct kernel_param *param)
+{
+	struct srp_params new = srp_params;
+	int *field = (void *)&new + (param->arg - (void *)&srp_params);
+	char word[16];
+
+	if (strscpy(word, skip_spaces(text), sizeof(word)) < 0)
+		return -EINVAL;
+	if (!strcasecmp(strim(word), "off")) {
+		*field = -1;
+	} else if (kstrtoint(word, 0, field)) {
+		pr_err("%s must be a number of seconds, or off\n", param->name);
+		return -EINVAL;
+	}
+	if (srp_tmo_valid(new.reconnect_delay, new.fast_io_fail_tmo, new.dev_loss_tmo)) {
+		pr_err("%s=%d does not fit: reconnect_delay must not be 0, the first of fast_io_fail_tmo and dev_loss_tmo must expire within 600 s and in that order, and not all may be off\n",
+		       param->name, *field);
+		return -EINVAL;
+	}
+	WRITE_ONCE(*(int *)param->arg, *field);
+	return 0;
+}
+
+static int get_timeout(char *text, const struct kernel_param *param)
+{
+	int seconds = *(int *)param->arg;
+
+	return seconds < 0 ? sysfs_emit(text, "off\n") : sysfs_emit(text, "%d\n", seconds);
+}
+
+static const struct kernel_param_ops timeout_ops = {
+	.set = set_timeout,
+	.get = get_timeout,
+};
+
+module_param_cb(reconnect_delay, &timeout_ops, &srp_params.reconnect_delay, 0644);
+MODULE_PARM_DESC(reconnect_delay, "Seconds between reconnects once I/O is being failed, or off");
+
+module_param_cb(fast_io_fail_tmo, &timeout_ops, &srp_params.fast_io_fail_tmo, 0644);
+MODULE_PARM_DESC(fast_io_fail_tmo, "Seconds from a lost connection to failing its I/O, or off");
+
+module_param_cb(dev_loss_tmo, &timeout_ops, &srp_params.dev_loss_tmo, 0644);
+MODULE_PARM_DESC(dev_loss_tmo, "Seconds from a lost connection to removing its disks, or off");
+
+static unsigned int within(const char *name, unsigned int value, unsigned int min, unsigned int max)
+{
+	unsigned int allowed = clamp(value, min, max);
+
+	if (allowed != value)
+		pr_warn("%s must be from %u to %u; using %u\n", name, min, max, allowed);
+	return allowed;
+}
+
+static void adjust_params(struct srp_params *params)
+{
+	if (srp_sg_tablesize)
+		pr_warn("srp_sg_tablesize is an old name; use cmd_sg_entries\n");
+	params->cmd_sg_entries =
+		within("cmd_sg_entries",
+		       params->cmd_sg_entries ?: srp_sg_tablesize ?: DEFAULT_CMD_SG_ENTRIES,
+		       1, SRP_MAX_CMD_SG_ENTRIES);
+	params->indirect_sg_entries_set = params->indirect_sg_entries;
+	params->indirect_sg_entries =
+		within("indirect_sg_entries", params->indirect_sg_entries ?: params->cmd_sg_entries,
+		       params->cmd_sg_entries, SG_MAX_SEGMENTS);
+}
+
+static bool alloc_workqueues(void)
+{
+	static const char *const names[SRP_WQ_COUNT] = { "remove", "scan", "state", "login" };
+	int i;
+
+	for (i = 0; i < SRP_WQ_COUNT; i++) {
+		srp_wq[i] = alloc_workqueue("srp_%s", WQ_UNBOUND, WQ_MAX_ACTIVE, names[i]);
+		if (!srp_wq[i])
+			return false;
+	}
+	return true;
+}
+
+static void release_shared(void)
+{
+	int i;
+
+	for (i = 0; i < SRP_WQ_COUNT && srp_wq[i]; i++)
+		destroy_workqueue(srp_wq[i]);
+	ib_sa_unregister_client(&srp_sa_client);
+	if (srp_transport)
+		srp_release_transport(srp_transport);
+}
+
+static int __init srp_init(void)
+{
+	int err = -ENOMEM;
+
+	adjust_params(&srp_params);
+	ib_sa_register_client(&srp_sa_client);
+	srp_transport = srp_attach_transport(&srp_transport_functions);
+	if (srp_transport && alloc_workqueues())
+		err = srp_ports_register();
+	if (err)
+		release_shared();
+	return err;
+}
+
+static void __exit srp_exit(void)
+{
+	srp_ports_unregister();
+	release_shared();
+}
+
+module_init(srp_init);
+module_exit(srp_exit);
+
+MODULE_DESCRIPTION("SCSI RDMA Protocol initiator");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(SRP_VERSION);

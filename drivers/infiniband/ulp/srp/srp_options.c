@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The parser of add_target. */
+#include <linux/inet.h>
+#include <scsi/srp.h>
+
+#include "srp_options.h"
+
+#define SHOWN_MAX	40	/* characters of bad input quoted in a message */
+
+enum option_kind {
+	OPTION_HEX,
+	OPTION_NUMBER,
+	OPTION_FLAG,
+	OPTION_GID,
+	OPTION_IO_CLASS,
+	OPTION_SOURCE,
+	OPTION_DESTINATION,
+};
+
+enum option_need {
+	OPTIONAL,
+	NEEDED,
+	NEEDED_BY_IB_CM,
+};
+
+struct option {
+	const char *name;
+	size_t offset;
+	enum option_kind kind;
+	enum option_need need;
+	u64 min, max;
+};
+
+#define OPTION(name, ...) { #name, offsetof(struct srp_options, name), __VA_ARGS__ }
+
+static const struct option known_options[] = {
+	OPTION(id_ext, OPTION_HEX, NEEDED, 0, U64_MAX),
+	OPTION(ioc_guid, OPTION_HEX, NEEDED, 0, U64_MAX),
+	OPTION(dgid, OPTION_GID, NEEDED_BY_IB_CM),
+	OPTION(pkey, OPTION_HEX, NEEDED_BY_IB_CM, 0, U16_MAX),
+	OPTION(service_id, OPTION_HEX, NEEDED_BY_IB_CM, 0, U64_MAX),
+	OPTION(initiator_ext, OPTION_HEX, OPTIONAL, 0, U64_MAX),
+	OPTION(io_class, OPTION_IO_CLASS),
+	OPTION(src, OPTION_SOURCE),
+	OPTION(dest, OPTION_DESTINATION),
+	OPTION(max_sect, OPTION_NUMBER, OPTIONAL, PAGE_SIZE / 512, INT_MAX),
+	OPTION(queue_size, OPTION_NUMBER, OPTIONAL, 1, SRP_MAX_QUEUE_SIZE),
+	OPTION(max_cmd_per_lun, OPTION_NUMBER, OPTIONAL, 1, INT_MAX),
+	OPTION(target_can_queue, OPTION_NUMBER, OPTIONAL, 1, INT_MAX),
+	OPTION(cmd_sg_entries, OPTION_NUMBER, OPTIONAL, 1, SRP_MAX_CMD_SG_ENTRIES),
+	OPTION(sg_tablesize, OPTION_NUMBER, OPTIONAL, 1, SG_MAX_SEGMENTS),
+	OPTION(allow_ext_sg, OPTION_FLAG),
+	OPTION(ch_count, OPTION_NUMBER, OPTIONAL, 1, SRP_MAX_CHANNELS),
+	OPTION(poll_queues, OPTION_NUMBER, OPTIONAL, 0, SRP_MAX_CHANNELS),
+	OPTION(comp_vector, OPTION_NUMBER, OPTIONAL, 0, INT_MAX),
+	OPTION(tl_retry_count, OPTION_NUMBER, OPTIONAL, 2, 7),
+	OPTION(max_it_iu_size, OPTION_NUMBER, OPTIONAL, 0, INT_MAX),
+	OPTION(ack_timeout_ms, OPTION_NUMBER, OPTIONAL, 0, 60000),
+	OPTION(keepalive_ms, OPTION_NUMBER, OPTIONAL, 0, 3600000),
+};
+
+static char *skip_0x(char *text)
+{
+	return strncasecmp(text, "0x", 2) ? text : text + 2;
+}
+
+/* @size bytes in equal groups between colons, as in 0002:c903:0001:0203 or 00:02:c9:... */
+static bool parse_groups(u8 *bytes, size_t size, char *text)
+{
+	size_t groups = 1, width;
+	char *group;
+	u16 value;
+
+	for (group = text; *group; group++)
+		groups += *group == ':';
+	width = size / groups;
+	if (size % groups || width > sizeof(value))
+		return false;
+	while ((group = strsep(&text, ":"))) {
+		if (strlen(group) > 2 * width || !isxdigit(*group) || kstrtou16(group, 16, &value))
+			return false;
+		if (width == 2)
+			*bytes++ = value >> 8;
+		*bytes++ = value;
+	}
+	return true;
+}
+
+static bool parse_hex(u64 *value, char *text)
+{
+	__be64 guid;
+
+	if (!strchr(text, ':'))
+		return !kstrtou64(text, 16, value);
+	if (!parse_groups((u8 *)&guid, sizeof(guid), skip_0x(text)))
+		return false;
+	*value = be64_to_cpu(guid);
+	return true;
+}
+
+static bool parse_gid(union ib_gid *gid, char *text)
+{
+	text = skip_0x(text);
+	if (strstr(text, "::"))
+		return in6_pton(text, -1, gid->raw, '\0', NULL) == 1;
+	if (strchr(text, ':'))
+		return parse_groups(gid->raw, sizeof(gid->raw), text);
+	return strlen(text) == 2 * sizeof(gid->raw) && !hex2bin(gid->raw, text, sizeof(gid->raw));
+}
+
+/* 1.2.3.4:5 or [fe80::1%2]:5 */
+static bool parse_address(struct sockaddr_storage *address, char *text, bool needs_port,
+			  struct net *net)
+{
+	sa_family_t family = *text == '[' ? AF_INET6 : AF_INET;
+	char *host, *port = text;
+	u16 number = 0;
+
+	if (family == AF_INET6) {
+		host = strsep(&port, "]") + 1;
+		if (!port || (*port && *port != ':'))
+			return false;
+		port = *port ? port + 1 : NULL;
+	} else {
+		host = strsep(&port, ":");
+	}
+	if ((port && kstrtou16(port, 0, &number)) || (needs_port && !number))
+		return false;
+	memset(address, 0, sizeof(*address));
+	return !inet_pton_with_scope(net, family, host, port, address);
+}
+
+static bool parse_flag(bool *flag, const char *text)
+{
+	int number;
+
+	if (!kstrtoint(text, 0, &number))
+		*flag = number;
+	else if (!strcasecmp(text, "true") || !strcasecmp(text, "y"))
+		*flag = true;
+	else if (!strcasecmp(text, "false") || !strcasecmp(text, "n"))
+		*flag = false;
+	else
+		return false;
+	return true;
+}
+
+static bool parse_value(const struct option *option, void *field, char *text, struct net *net)
+{
+	u64 *hex = field;
+	u32 *number = field;
+
+	switch (option->kind) {
+	case OPTION_HEX:
+		return parse_hex(hex, text) && *hex <= option->max;
+	case OPTION_NUMBER:
+		return !kstrtou32(text, 0, number) && *number >= option->min &&
+		       *number <= option->max;
+	case OPTION_FLAG:
+		return parse_flag(field, text);
+	case OPTION_GID:
+		return parse_gid(field, text);
+	case OPTION_IO_CLASS:
+		return parse_hex(hex, text) &&
+		       (*hex == SRP_REV16A_IB_IO_CLASS || *hex == SRP_REV10_IB_IO_CLASS);
+	default:
+		return parse_address(field, text, option->kind == OPTION_DESTINATION, net);
+	}
+}
+
+/* Finish a message of which @len characters are written. */
+static int say_what_is_allowed(const struct option *option, char *message, int len)
+{
+	static const char *const forms[] = {
+		[OPTION_FLAG] = "0 or 1",
+		[OPTION_GID] = "a GID of 32 hex digits, with or without colons",
+		[OPTION_IO_CLASS] = "100 or ff00",
+		[OPTION_SOURCE] = "1.2.3.4 or [fe80::1%2], with an optional :PORT",
+		[OPTION_DESTINATION] = "1.2.3.4:PORT or [fe80::1%2]:PORT",
+	};
+	size_t room = SRP_MESSAGE_LEN - len;
+
+	if (option->kind == OPTION_HEX)
+		snprintf(message + len, room, "a hex number up to %llx", option->max);
+	else if (option->kind == OPTION_NUMBER)
+		snprintf(message + len, room, "a number from %llu to %llu", option->min, option->max);
+	else
+		snprintf(message + len, room, "%s", forms[option->kind]);
+	return -EINVAL;
+}
+
+static int shown(const char *text)
+{
+	return strnlen(text, SHOWN_MAX);
+}
+
+/* Returns the option's place in the table. */
+static int parse_item(struct srp_options *options, char *item, struct net *net, char *message)
+{
+	char *name = strim(strsep(&item, "="));
+	char *value = item ? strim(item) : name + strlen(name);
+	int i, len;
+
+	for (i = 0; i < ARRAY_SIZE(known_options); i++) {
+		const struct option *option = &known_options[i];
+
+		if (strcasecmp(name, option->name))
+			continue;
+		/* Parsing cuts the value up, so quote it first. */
+		len = scnprintf(message, SRP_MESSAGE_LEN, "bad value '%*pEhp' for %s: expected ",
+				shown(value), value, option->name);
+		if (parse_value(option, (void *)options + option->offset, value, net))
+			return i;
+		return say_what_is_allowed(option, message, len);
+	}
+	snprintf(message, SRP_MESSAGE_LEN,
+		 "unknown option '%*pEhp': expected NAME=VALUE items, as 'ibsrpdm -c' prints them",
+		 shown(name), name);
+	return -EINVAL;
+}
+
+static int check_complete(const struct srp_options *options, unsigned long given, char *message)
+{
+	int i, len;
+
+	for (i = 0; i < ARRAY_SIZE(known_options); i++) {
+		const struct option *option = &known_options[i];
+
+		if (test_bit(i, &given) || option->need == OPTIONAL ||
+		    (option->need == NEEDED_BY_IB_CM && srp_uses_rdma_cm(options)))
+			continue;
+		len = scnprintf(message, SRP_MESSAGE_LEN, "option %s is missing%s: expected ",
+				option->name, option->need == NEEDED ? "" : ", and so is dest");
+		return say_what_is_allowed(option, message, len);
+	}
+	if (srp_uses_rdma_cm(options) && options->src.ss_family &&
+	    options->src.ss_family != options->dest.ss_family) {
+		strscpy(message, "src and dest must both be IPv4 or both be IPv6", SRP_MESSAGE_LEN);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+/**
+ * srp_parse_options() - parse what was written to add_target
+ * @options: filled in, with defaults for what @text leaves out
+ * @text: NAME=VALUE items between commas or line ends; destroyed
+ * @params: the source of some defaults
+ * @net: where the scope of an IPv6 address is looked up
+ * @message: on failure, names the option and what it allows
+ *
+ * Return: 0 or -EINVAL.
+ */
+int srp_parse_options(struct srp_options *options, char *text, const struct srp_params *params,
+		      struct net *net, char message[SRP_MESSAGE_LEN])
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	unsigned long given = 0;
+	char *item;
+	int index;
+
+	BUILD_BUG_ON(ARRAY_SIZE(known_options) > 32);
+	*options = (struct srp_options) {
+		.io_class = SRP_REV16A_IB_IO_CLASS,
+		.max_sect = 1024,
+		.queue_size = 62,
+		.cmd_sg_entries = params->cmd_sg_entries,
+		.allow_ext_sg = params->allow_ext_sg,
+		.tl_retry_count = 7,
+		.keepalive_ms = 5000,
+	};
+	text += str_has_prefix(text, byte_order_mark);
+	while ((item = strsep(&text, ",\r\n"))) {
+		if (!*skip_spaces(item))
+			continue;
+		index = parse_item(options, item, net, message);
+		if (index < 0)
+			return index;
+		__set_bit(index, &given);
+	}
+	return check_complete(options, given, message);
+}

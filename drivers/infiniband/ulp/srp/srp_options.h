@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked for: module parameters, and the options written to add_target. */
+#ifndef SRP_OPTIONS_H
+#define SRP_OPTIONS_H
+
+#include <linux/socket.h>
+#include <rdma/ib_verbs.h>
+
+#define SRP_MAX_CHANNELS	256
+#define SRP_MAX_QUEUE_SIZE	16384
+#define SRP_MAX_CMD_SG_ENTRIES	255
+#define SRP_MESSAGE_LEN		192
+
+struct srp_params {
+	unsigned int cmd_sg_entries;
+	unsigned int indirect_sg_entries;
+	bool indirect_sg_entries_set;
+	bool allow_ext_sg;
+	bool register_always;
+	bool never_register;
+	int topspin_workarounds;
+	unsigned int ch_count;
+	/* These can change at any time. */
+	bool use_imm_data;
+	unsigned int max_imm_data;
+	int reconnect_delay, fast_io_fail_tmo, dev_loss_tmo;
+};
+
+extern struct srp_params srp_params;
+
+/* Where zero is not a valid value, it stands for "not given". */
+struct srp_options {
+	u64 id_ext, ioc_guid, initiator_ext;
+	u64 io_class;
+	/* IB CM */
+	union ib_gid dgid;
+	u64 pkey, service_id;
+	/* RDMA CM */
+	struct sockaddr_storage src, dest;
+
+	u32 max_sect;
+	u32 queue_size;
+	u32 max_cmd_per_lun;
+	u32 target_can_queue;
+	u32 cmd_sg_entries;
+	u32 sg_tablesize;
+	bool allow_ext_sg;
+	u32 ch_count;
+	u32 poll_queues;
+	u32 comp_vector;
+	u32 tl_retry_count;
+	u32 max_it_iu_size;
+	u32 ack_timeout_ms;
+	u32 keepalive_ms;
+};
+
+static inline bool srp_uses_rdma_cm(const struct srp_options *options)
+{
+	return options->dest.ss_family != AF_UNSPEC;
+}
+
+int srp_parse_options(struct srp_options *options, char *text, const struct srp_params *params,
+		      struct net *net, char message[SRP_MESSAGE_LEN]);
+
+#endif

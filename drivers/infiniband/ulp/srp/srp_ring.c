@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "srp_ring.h"
+
+/* A reconnect has to work when memory is fragmented. */
+#define CHUNK_LIMIT	(PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER)
+
+static size_t chunk_size(const struct srp_ring *ring)
+{
+	return (size_t)ring->per_chunk * ring->stride;
+}
+
+static int add_chunk(struct srp_ring *ring)
+{
+	struct srp_buffer *chunk = &ring->chunks[ring->chunk_count];
+
+	chunk->data = alloc_pages_exact(chunk_size(ring), GFP_KERNEL | __GFP_ZERO);
+	if (!chunk->data)
+		return -ENOMEM;
+	chunk->dma = ib_dma_map_single(ring->device, chunk->data, chunk_size(ring), ring->direction);
+	if (ib_dma_mapping_error(ring->device, chunk->dma)) {
+		free_pages_exact(chunk->data, chunk_size(ring));
+		return -ENOMEM;
+	}
+	ring->chunk_count++;
+	return 0;
+}
+
+/* @ring must be zeroed, and needs srp_ring_free() even if this fails. */
+int srp_ring_alloc(struct srp_ring *ring, struct ib_device *device, u32 count, u32 size,
+		   enum dma_data_direction direction)
+{
+	int err = 0;
+
+	ring->device = device;
+	ring->direction = direction;
+	/* Buffers are synced one by one, so no two may share a cache line. */
+	ring->stride = ALIGN(size, max(dma_get_cache_alignment(), L1_CACHE_BYTES));
+	ring->per_chunk = clamp_t(u32, CHUNK_LIMIT / ring->stride, 1, count);
+	ring->chunks = kvcalloc(DIV_ROUND_UP(count, ring->per_chunk), sizeof(*ring->chunks),
+				GFP_KERNEL);
+	if (!ring->chunks)
+		return -ENOMEM;
+	while (!err && ring->chunk_count * ring->per_chunk < count)
+		err = add_chunk(ring);
+	return err;
+}
+
+void srp_ring_free(struct srp_ring *ring)
+{
+	u32 i;
+
+	for (i = 0; i < ring->chunk_count; i++) {
+		ib_dma_unmap_single(ring->device, ring->chunks[i].dma, chunk_size(ring),
+				    ring->direction);
+		free_pages_exact(ring->chunks[i].data, chunk_size(ring));
+	}
+	kvfree(ring->chunks);
+}
+
+struct srp_buffer srp_ring_buffer(const struct srp_ring *ring, u32 index)
+{
+	const struct srp_buffer *chunk = &ring->chunks[index / ring->per_chunk];
+	u32 offset = index % ring->per_chunk * ring->stride;
+
+	return (struct srp_buffer) { chunk->data + offset, chunk->dma + offset };
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM ib_srp
+
+#if !defined(SRP_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define SRP_TRACE_H
+
+#include <linux/tracepoint.h>
+
+#include "srp_connect.h"
+#include "srp_target.h"
+
+TRACE_DEFINE_ENUM(SRP_STEP_LOOK_UP);
+TRACE_DEFINE_ENUM(SRP_STEP_SEND);
+TRACE_DEFINE_ENUM(SRP_STEP_CONNECTED);
+TRACE_DEFINE_ENUM(SRP_STEP_GIVE_UP);
+
+TRACE_EVENT(srp_login_step,
+	    TP_PROTO(const struct srp_link *link, enum srp_step step),
+	    TP_ARGS(link, step),
+	    TP_STRUCT__entry(__field(unsigned int, host)
+			     __field(int, step)
+			     __field(int, error)
+			     __array(u8, gid, 16)
+			     __field(u16, lid)
+			     __field(u16, pkey)
+			     __field(u32, qpn)),
+	    TP_fast_assign(const struct ib_redirect *to = &srp_route_hop(&link->route)->to;
+
+			   __entry->host = link->ch->target->host->host_no;
+			   __entry->step = step;
+			   __entry->error = link->route.error;
+			   memcpy(__entry->gid, to->gid.raw, sizeof(__entry->gid));
+			   __entry->lid = to->lid;
+			   __entry->pkey = to->pkey;
+			   __entry->qpn = to->qpn;),
+	    TP_printk("host%u %s gid=%pI6c lid=%u pkey=0x%04x qpn=%u error=%d", __entry->host,
+		      __print_symbolic(__entry->step,
+				       { SRP_STEP_LOOK_UP, "look-up" },
+				       { SRP_STEP_SEND, "send" },
+				       { SRP_STEP_CONNECTED, "connected" },
+				       { SRP_STEP_GIVE_UP, "give-up" }),
+		      __entry->gid, __entry->lid, __entry->pkey, __entry->qpn, __entry->error));
+
+TRACE_EVENT(srp_state,
+	    TP_PROTO(const struct srp_target *target, enum srp_target_state state),
+	    TP_ARGS(target, state),
+	    TP_STRUCT__entry(__field(unsigned int, host)
+			     __array(char, state, 16)),
+	    TP_fast_assign(__entry->host = target->host->host_no;
+			   strscpy(__entry->state, srp_state_name(state), sizeof(__entry->state));),
+	    TP_printk("host%u %s", __entry->host, __entry->state));
+
+DECLARE_EVENT_CLASS(srp_command,
+		    TP_PROTO(const struct srp_slot *slot),
+		    TP_ARGS(slot),
+		    TP_STRUCT__entry(__field(unsigned int, host)
+				     __field(u64, tag)
+				     __field(u8, opcode)
+				     __field(u8, mrs)
+				     __field(u32, length)
+				     __field(int, result)),
+		    TP_fast_assign(__entry->host = slot->scmd->device->host->host_no;
+				   __entry->tag = slot->tag;
+				   __entry->opcode = slot->scmd->cmnd[0];
+				   __entry->mrs = slot->mrs_used;
+				   __entry->length = scsi_bufflen(slot->scmd);
+				   __entry->result = slot->scmd->result;),
+		    TP_printk("host%u tag=0x%llx opcode=0x%02x length=%u mrs=%u result=0x%x",
+			      __entry->host, __entry->tag, __entry->opcode, __entry->length,
+			      __entry->mrs, __entry->result));
+
+DEFINE_EVENT(srp_command, srp_command_send, TP_PROTO(const struct srp_slot *slot), TP_ARGS(slot));
+DEFINE_EVENT(srp_command, srp_command_done, TP_PROTO(const struct srp_slot *slot), TP_ARGS(slot));
+
+#endif
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_FILE srp_trace
+#include <trace/define_trace.h>
