@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 subdir-ccflags-y += -I$(src)/include -DSRP_VERSION='"$(shell cat $(src)/VERSION)"'
 
+obj-m += drivers/infiniband/gsi/
 obj-m += drivers/infiniband/sw/softib/
 obj-m += drivers/infiniband/ulp/srp/
+obj-m += drivers/infiniband/ulp/srp_portal/
 
 # SRP_TESTS=m adds the modules that only tests load.
 ifdef SRP_TESTS
