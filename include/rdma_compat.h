@@ -15,6 +15,13 @@
 #include <asm/unaligned.h>
 #endif
 
+/* Some stable kernels have this guard and some do not, so ours goes by another name. */
+#if !COMPAT_SINCE(6, 15)
+DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
+		    spin_unlock_bh(_T->lock))
+#define spinlock_bh compat_spinlock_bh
+#endif
+
 #if COMPAT_SINCE(6, 11)
 #define compat_create_cq_udata struct uverbs_attr_bundle
 #else

@@ -5,6 +5,7 @@
 
 #include <linux/socket.h>
 #include <rdma/ib_verbs.h>
+#include <rdma_compat.h>
 
 #define SRP_MAX_CHANNELS	256
 #define SRP_MAX_QUEUE_SIZE	16384
