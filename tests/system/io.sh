@@ -1,0 +1,219 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The data path against ib_srpt, on each kind of device and with work finishing late.
+# The debug kernel checks every use of the DMA API.
+# guest debug: --kernel debug --iommu
+# guest 6.1: --kernel 6.1 --iommu
+# packages: sg3-utils
+
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+
+# An initiator of each profile, and then the target.
+SMALL=1 GAPS=2 NO_FAST_REG=3 IOMMU=4 DUAL_PORT=5 TARGET=6
+
+suite_setup() {
+	local hca ids=(0x00000000000000000651000000000602)
+
+	fabric_up 7 profiles=default,small,gaps,no-fast-reg,iommu,dual-port
+	target_load
+	for ((hca = 0; hca < TARGET; hca++)); do
+		ids+=("0x000000000000000006510000000$(printf %03x $((hca + 1)))01")
+	done
+	target_port "$(gid_of $TARGET)" "${ids[@]}"
+	load_initiator
+}
+
+case_teardown() {
+	echo 0 >/sys/module/softib/parameters/delay_us
+	logout_all
+}
+
+# login_from HCA [OPTIONS [PORT]]
+login_from() {
+	ADD_TARGET=/sys/class/infiniband_srp/srp-softib$1-${3:-1}/add_target
+	login $TARGET "ch_count=1,${2:-}"
+	QUEUE=/sys/block/${DISK##*/}/queue
+}
+
+reload_initiator() {
+	rmmod ib_srp
+	load_initiator "$@"
+}
+
+# Small and large commands at once, from buffers that start in the middle of a page.
+# A reconnect would hide a fault, as the midlayer retries.
+verify_mixed_io() {
+	verify_io --size=4m --bssplit=512/20:4k/30:36k/30:640k/20 --iomem_align=512 "$@"
+	assert_file "$HOST/reconnects" 0
+}
+
+# assert_commands REGEX: some SRP_CMD has these bytes from its format field on.
+assert_commands() {
+	assert_packets some to=softib$TARGET/1 "data=0200000000$1.*"
+}
+
+test_registers_each_command_and_invalidates_it() {
+	local before
+
+	login_from 0
+	before=$(counter 0 registrations)
+	fabric log
+	verify_mixed_io
+	assert_true "$(counter 0 registrations) > before" registrations
+	assert_eq "$(counter 0 invalidations)" "$(counter 0 registrations)" invalidations
+	assert_commands 010000 # a direct read
+	assert_commands 100000 # a direct write
+	assert_commands 300000 # immediate data
+}
+
+test_work_finishing_late() {
+	echo 3000 >/sys/module/softib/parameters/delay_us
+	login_from 0 ch_count=2
+	verify_mixed_io --iodepth=64 --numjobs=2 --offset_increment=8m --cpus_allowed=0,1 \
+		--cpus_allowed_policy=split
+}
+
+test_8_mib_commands() {
+	login_from 0 max_sect=16384,sg_tablesize=2048
+	echo 8192 >"$QUEUE/max_sectors_kb"
+	echo 16777216 >"$(tpg_of "$(gid_of $TARGET)")/attrib/srp_max_rdma_size"
+	fabric log
+	verify_io --size=8m --bsrange=8m-8m --iodepth=1
+	assert_commands '20040' # four registrations, in an indirect descriptor
+	assert_file "$HOST/reconnects" 0
+}
+
+test_one_command_at_a_time() {
+	login_from 0 queue_size=1
+	assert_file "$HOST/can_queue" 1
+	verify_mixed_io
+}
+
+test_polled_queue() {
+	local before
+
+	login_from 0 poll_queues=1
+	assert_file "$QUEUE/io_poll" 1
+	before=$(counter 0 qps)
+	assert_eq "$before" 2 QPs
+	verify_mixed_io --ioengine=io_uring --hipri
+}
+
+test_sense_data_and_residuals() {
+	local output
+
+	login_from 0
+	output=$(sg_raw -r 512 "$DISK" 28 00 7f 00 00 00 00 00 01 00 2>&1) || true
+	assert_match "$output" "Illegal Request.*Logical block address out of range"
+	assert_match "$(sg_raw -r 255 "$DISK" 12 00 00 00 24 00 2>&1)" "Received 36 bytes"
+}
+
+test_lun_and_host_reset() {
+	login_from 0
+	fabric log
+	sg_reset --no-esc --device "$DISK"
+	assert_packets 1 to=softib$TARGET/1 'data=01.{58}08.*'
+	sg_reset --no-esc --host "$DISK"
+	assert_file "$HOST/reconnects" 1
+	verify_io
+}
+
+test_profile_small() {
+	echo 500 >/sys/module/softib/parameters/delay_us
+	login_from $SMALL
+	assert_logged "queue_size lowered from 62 to 11"
+	fabric log
+	verify_mixed_io
+	assert_commands '020009' # half a mebibyte, 16 pages at a time
+	assert_packets 0 to=softib$TARGET/1 'data=020000000030.*'
+}
+
+test_profile_gaps() {
+	login_from $GAPS
+	assert_file "$QUEUE/virt_boundary_mask" 0
+	verify_mixed_io
+}
+
+test_profile_no_fast_registration() {
+	login_from $NO_FAST_REG
+	assert_file "$HOST/sg_tablesize" 12
+	verify_mixed_io
+	assert_eq "$(counter $NO_FAST_REG registrations)" 0 registrations
+}
+
+test_profile_iommu() {
+	echo 500 >/sys/module/softib/parameters/delay_us
+	login_from $IOMMU
+	assert_match "$(realpath "$HOST")" '/pci0000:00/0000:00:[0-9a-f.]*/host'
+	verify_mixed_io
+	assert_true "$(counter $IOMMU merged_segments) > 0" "merged segments"
+}
+
+test_profile_dual_port() {
+	login_from $DUAL_PORT "" 2
+	fabric log
+	verify_mixed_io
+	assert_packets some from=softib$DUAL_PORT/2 op=SEND
+	assert_packets 0 from=softib$DUAL_PORT/1 op=SEND
+}
+
+test_never_register() {
+	local before
+
+	before=$(counter 0 registrations)
+	reload_initiator never_register=Y use_imm_data=N
+	login_from 0
+	fabric log
+	verify_mixed_io
+	assert_eq "$(counter 0 registrations)" "$before" registrations
+	assert_packets 0 to=softib$TARGET/1 'data=020000000030.*'
+}
+
+test_register_only_scattered_buffers() {
+	local before
+
+	reload_initiator register_always=N
+	login_from 0
+	before=$(counter 0 registrations)
+	dd if="$DISK" of=/dev/null iflag=direct bs=4k count=8
+	assert_eq "$(counter 0 registrations)" "$before" registrations
+	verify_mixed_io
+	assert_true "$(counter 0 registrations) > before" registrations
+}
+
+# read_for_ever: until the disk goes away.
+read_for_ever() {
+	while dd if="$DISK" of=/dev/null iflag=direct bs=64k; do :; done &
+	wait_for 20 file_is "$HOST/host_busy" 1
+}
+
+test_delete_under_load_and_rmmod() {
+	reload_initiator
+	echo 3000 >/sys/module/softib/parameters/delay_us
+	login_from 0
+	read_for_ever
+	logout_all
+	wait
+	login_from 0
+	fabric log
+	wait_for 10 rmmod ib_srp
+	assert_packets 1 from=softib0/1 cm=DREQ
+	assert_eq "$(counter 0 qps)" 0 QPs
+	load_initiator
+}
+
+test_device_removal_under_load() {
+	echo 3000 >/sys/module/softib/parameters/delay_us
+	login_from $GAPS
+	read_for_ever
+	fabric unplug softib$GAPS
+	wait
+	no_hosts
+	absent "$ADD_TARGET"
+	fabric plug softib$GAPS
+	wait_for 30 all_ports_active
+	login_from $GAPS
+	verify_io
+}
