@@ -25,7 +25,7 @@ struct ib_gsi_pool;
  * @data: the attribute as the requester sent it; untrusted
  * @size: the size of @data and of the reply's attribute, which depends on the class
  * @attr_mod: the attribute modifier
- * @pkey: the entry of our own P_Key table that the request matched
+ * @pkey: our own P_Key for the partition in which the request came
  * @slid: the requester's LID
  */
 struct ib_gsi_request {

@@ -4,6 +4,8 @@
 
 #include <rdma/ib_gsi.h>
 
+#define GSI_MAX_RUNNING_HANDLERS	16
+
 static inline bool gsi_same_partition(u16 a, u16 b)
 {
 	return (a & IB_DEFAULT_PKEY_PARTIAL) && !((a ^ b) & IB_DEFAULT_PKEY_PARTIAL);

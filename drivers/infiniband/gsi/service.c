@@ -6,8 +6,6 @@
 
 #include "gsi.h"
 
-#define MAX_RUNNING_HANDLERS	16
-
 /* A request that counts as pending. It ends in finish(). */
 struct gsi_job {
 	struct work_struct work;
@@ -69,10 +67,16 @@ static int send_reply(const struct gsi_job *job, const struct ib_mad *mad)
 	return err;
 }
 
-static bool has_moved(struct ib_gsi_service *service, u16 pkey, struct ib_redirect *to)
+static bool has_moved(const struct gsi_job *job, struct ib_redirect *to)
 {
+	struct ib_gsi_service *service = job->service;
+
 	guard(mutex)(&service->locator_lock);
-	return service->locator && !service->locator(service->locator_context, pkey, to);
+	if (!service->locator || service->locator(service->locator_context, job->pkey, to))
+		return false;
+	/* The same port, so the SL that got here will do. */
+	to->sl = job->received->wc->sl;
+	return true;
 }
 
 static void serve(struct work_struct *work)
@@ -84,7 +88,7 @@ static void serve(struct work_struct *work)
 		.mad = job->received->recv_buf.mad,
 		.pkey = job->pkey,
 		.slid = ib_lid_cpu16(job->received->wc->slid),
-		.moved_to = has_moved(service, job->pkey, &elsewhere) ? &elsewhere : NULL,
+		.moved_to = has_moved(job, &elsewhere) ? &elsewhere : NULL,
 	};
 	struct ib_mad reply;
 	int err;
@@ -186,7 +190,7 @@ struct ib_gsi_service *ib_gsi_register_service(struct ib_device *device, u32 por
 	spin_lock_init(&service->lock);
 	mutex_init(&service->locator_lock);
 
-	service->workqueue = alloc_workqueue("ib_gsi", WQ_UNBOUND, MAX_RUNNING_HANDLERS);
+	service->workqueue = alloc_workqueue("ib_gsi", WQ_UNBOUND, GSI_MAX_RUNNING_HANDLERS);
 	if (!service->workqueue)
 		goto free_service;
 	err = open_agent(service, device, port);
