@@ -39,12 +39,23 @@ static int refuse(struct config_item *item, const char *attribute, const char *p
 	return why == portal_is_busy ? -EBUSY : -EINVAL;
 }
 
+/* Line by line, "VALUE\n\n" is two writes, and the second must not undo the first. */
+static bool is_blank(struct config_item *item, const char *attribute, const char *text)
+{
+	if (!*text)
+		pr_info_ratelimited(KBUILD_MODNAME ": %*pE/%s: a blank line changes nothing\n",
+				    (int)strlen(item->ci_name), item->ci_name, attribute);
+	return !*text;
+}
+
 ssize_t portal_store(struct config_item *item, const char *attribute, portal_setter set,
 		     const char *page, size_t size)
 {
 	char text[MAX_TEXT + 1];
-	const char *why = trim(text, page, size) ?: set(item, text);
+	const char *why = trim(text, page, size);
 
+	if (!why && !is_blank(item, attribute, text))
+		why = set(item, text);
 	if (why)
 		return refuse(item, attribute, page, size, why);
 	return size;
@@ -73,10 +84,15 @@ int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned 
 const char *portal_name_backend(struct srp_portal *portal, const char *text,
 				char name[PORTAL_NAME_SIZE])
 {
-	const char *why = portal_parse_name(text, name);
 	struct portal_backend *backend;
+	const char *why;
 
-	if (why || !*name)
+	if (portal_means_auto(text)) {
+		name[0] = '\0';
+		return NULL;
+	}
+	why = portal_parse_name(text, name);
+	if (why)
 		return why;
 	list_for_each_entry(backend, &portal->backends, node)
 		if (!strcmp(backend->item.ci_name, name))
@@ -142,14 +158,15 @@ static ssize_t portal_service_id_show(struct config_item *item, char *page)
 static const char *portal_service_id_set(struct config_item *item, const char *text)
 {
 	struct srp_portal *portal = to_portal(item);
-	struct portal_address *address = &portal->address;
-	const bool given = *text;
-	u64 id = 0;
+	const char *why;
+	u64 id;
 
 	guard(mutex)(&portal_bind_lock);
-	return (given ? portal_parse_service_id(text, &id) : NULL) ?:
-	       set_address(portal, &address->service_id, &id, sizeof(id)) ?:
-	       set_address(portal, &address->has_service_id, &given, sizeof(given));
+	why = portal_parse_service_id(text, &id) ?:
+	      set_address(portal, &portal->address.service_id, &id, sizeof(id));
+	if (!why)
+		portal->address.has_service_id = true;
+	return why;
 }
 
 static ssize_t portal_discovery_show(struct config_item *item, char *page)
@@ -170,8 +187,10 @@ static const char *portal_discovery_set(struct config_item *item, const char *te
 
 static ssize_t portal_default_backend_show(struct config_item *item, char *page)
 {
+	const char *name = to_portal(item)->default_backend;
+
 	guard(mutex)(&to_portal(item)->lock);
-	return sysfs_emit(page, "%s\n", to_portal(item)->default_backend);
+	return sysfs_emit(page, "%s\n", *name ? name : "auto");
 }
 
 static const char *portal_default_backend_set(struct config_item *item, const char *text)
@@ -193,7 +212,10 @@ static ssize_t portal_enable_store(struct config_item *item, const char *page, s
 	const char *why;
 	bool on;
 
-	why = trim(text, page, size) ?: portal_parse_bool(text, &on);
+	why = trim(text, page, size);
+	if (!why && is_blank(item, "enable", text))
+		return size;
+	why = why ?: portal_parse_bool(text, &on);
 	if (why)
 		return refuse(item, "enable", page, size, why);
 	guard(mutex)(&portal_bind_lock);

@@ -5,7 +5,7 @@
 
 #include "portal.h"
 
-/* Takes trimmed text. Returns NULL, or why it is refused and nothing has changed. */
+/* Takes trimmed text, never empty. Returns NULL, or why it is refused and nothing has changed. */
 typedef const char *(*portal_setter)(struct config_item *item, const char *text);
 
 ssize_t portal_store(struct config_item *item, const char *attribute, portal_setter set,

@@ -29,8 +29,7 @@ static const char *rule_initiator_set(struct config_item *item, const char *text
 		return why;
 	/* With one rule for each, the order in which rules were made cannot matter. */
 	list_for_each_entry(other, &rule->portal->rules, node)
-		if (other != rule && initiator.size &&
-		    !memcmp(&other->initiator, &initiator, sizeof(initiator)))
+		if (other != rule && !memcmp(&other->initiator, &initiator, sizeof(initiator)))
 			return "another rule names this initiator";
 	rule->initiator = initiator;
 	return NULL;
@@ -38,8 +37,10 @@ static const char *rule_initiator_set(struct config_item *item, const char *text
 
 static ssize_t rule_backend_show(struct config_item *item, char *page)
 {
+	const char *name = to_rule(item)->backend;
+
 	guard(mutex)(&to_rule(item)->portal->lock);
-	return sysfs_emit(page, "%s\n", to_rule(item)->backend);
+	return sysfs_emit(page, "%s\n", *name ? name : "auto");
 }
 
 static const char *rule_backend_set(struct config_item *item, const char *text)

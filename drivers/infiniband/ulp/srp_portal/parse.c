@@ -10,9 +10,9 @@ static const char *skip_0x(const char *text)
 	return strncasecmp(text, "0x", 2) ? text : text + 2;
 }
 
-static bool means_auto(const char *text)
+bool portal_means_auto(const char *text)
 {
-	return !*text || !strcasecmp(text, "auto");
+	return !strcasecmp(text, "auto");
 }
 
 /* Exactly @size bytes of hexadecimal. Colons may stand between bytes. */
@@ -43,6 +43,8 @@ const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE])
 
 	if (strlen(text) >= PORTAL_NAME_SIZE)
 		return "a name has at most 63 characters";
+	if (portal_means_auto(text))
+		return "auto is not a name";
 	for (c = text; *c; c++)
 		if (*c == '/' || (u8)*c <= ' ' || *c == 0x7f)
 			return "a name has no slashes, spaces or control characters";
@@ -101,7 +103,7 @@ const char *portal_parse_pkey(const char *text, u16 *pkey)
 {
 	u16 number = 0;
 
-	if (!means_auto(text)) {
+	if (!portal_means_auto(text)) {
 		if (kstrtou16(text, 16, &number))
 			return "expected up to 4 hexadecimal digits, or auto";
 		if (!(number & IB_DEFAULT_PKEY_PARTIAL))
@@ -116,7 +118,7 @@ const char *portal_parse_lid(const char *text, u16 *lid)
 	const char *why = NULL;
 	u32 number = 0;
 
-	if (!means_auto(text))
+	if (!portal_means_auto(text))
 		why = portal_parse_number(text, 0, be16_to_cpu(IB_MULTICAST_LID_BASE) - 1, &number);
 	if (!why)
 		*lid = number;
@@ -125,16 +127,16 @@ const char *portal_parse_lid(const char *text, u16 *lid)
 
 const char *portal_parse_gid(const char *text, union ib_gid *gid)
 {
-	union ib_gid parsed = {};
 	u8 guid[sizeof(u64)];
+	union ib_gid parsed;
 
 	if (parse_bytes(text, guid, sizeof(guid)))
 		return "that is a GUID; put the subnet prefix, usually fe80::, in front";
-	if (*text && !parse_128_bits(text, parsed.raw))
+	if (!parse_128_bits(text, parsed.raw))
 		return "expected 32 hexadecimal digits, or the form of an IPv6 address";
 	if (parsed.raw[0] == 0xff)
 		return "that is a multicast GID";
-	if (*text && !parsed.global.interface_id)
+	if (!parsed.global.interface_id)
 		return "its lower half, the port GUID, is zero";
 	*gid = parsed;
 	return NULL;
@@ -148,7 +150,7 @@ const char *portal_parse_initiator(const char *text, struct portal_initiator *in
 		parsed.size = sizeof(u64);
 	else if (parse_128_bits(text, parsed.bytes))
 		parsed.size = PORTAL_ID_SIZE;
-	else if (*text)
+	else
 		return "expected a port GUID of 16 hexadecimal digits, or an initiator port ID of 32";
 	*initiator = parsed;
 	return NULL;

@@ -189,7 +189,8 @@ static inline bool portal_is_enabled(const struct srp_portal *portal)
 	return !list_empty(&portal->enabled_node);
 }
 
-/* parse.c. The text is trimmed. Each returns NULL, or what is wrong and leaves the result alone. */
+/* parse.c. The text is trimmed. A parser returns NULL, or what is wrong and changes nothing. */
+bool portal_means_auto(const char *text);
 const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE]);
 const char *portal_parse_bool(const char *text, bool *value);
 const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value);
