@@ -161,7 +161,7 @@ static void cq_overrun(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, saw_event(b, IB_EVENT_CQ_ERR));
 	KUNIT_EXPECT_TRUE(test, saw_event(b, IB_EVENT_QP_FATAL));
 	KUNIT_EXPECT_EQ(test, state_of(b), IB_QPS_ERR);
-	EXPECT_SENT(b, IB_WC_WR_FLUSH_ERR);
+	KUNIT_EXPECT_EQ(test, next_status(b->send_cq, 0), IB_WC_WR_FLUSH_ERR);
 }
 
 static int interrupts_after_a_send(struct kunit *test)
