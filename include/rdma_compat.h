@@ -5,6 +5,7 @@
 
 #include <linux/cleanup.h>
 #include <linux/hrtimer.h>
+#include <linux/spinlock.h>
 #include <linux/version.h>
 
 #define COMPAT_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
@@ -13,6 +14,10 @@
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
+#endif
+
+#if COMPAT_SINCE(6, 4)
+#include <linux/hex.h>
 #endif
 
 /* Some stable kernels have this guard and some do not, so ours goes by another name. */
@@ -60,7 +65,11 @@ DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
 #define compat_queuecommand_t int
 #endif
 
+#if COMPAT_SINCE(7, 2)
+#define compat_umem_get ib_umem_get_va
+#else
 #define compat_umem_get ib_umem_get
+#endif
 
 #if !COMPAT_SINCE(6, 13)
 static inline void compat_hrtimer_setup(struct hrtimer *timer,

@@ -4,6 +4,7 @@
 #define SRP_CHANNEL_H
 
 #include <scsi/scsi_cmnd.h>
+#include <rdma_compat.h>
 
 #include "srp_iu.h"
 #include "srp_limits.h"

@@ -2,6 +2,7 @@
 /* The parser of add_target. */
 #include <linux/inet.h>
 #include <scsi/srp.h>
+#include <rdma_compat.h>
 
 #include "srp_options.h"
 
