@@ -2,15 +2,27 @@
 # make [KDIR=DIR] [O=DIR]   build the modules, in place or in O
 # make demo                 log in through redirects in a guest, and use the disk
 # make test [T=NAME...]     every test, or the named suites or SUITE/CASE
+# make test-7               I/O and redirects on the newest 7.x kernel
+# make install, uninstall   the drivers; make install-softib adds the software fabric
+# make deb                  Debian packages, in build/deb
 
-KDIR ?= /lib/modules/$(shell uname -r)/build
+ifdef KDIR
+RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h), \
+	$(error No kernel headers in $(KDIR)))
+else
+RELEASE := $(shell uname -r)
+KDIR := /lib/modules/$(RELEASE)/build
+endif
+# depmod prefers what is in "updates" to the kernel's own modules.
+UPDATES = $(DESTDIR)/lib/modules/$(RELEASE)/updates
+DEPMOD = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" depmod $(RELEASE))
 OUT := $(abspath $(or $(O),.))
 # Our O is not the kernel's.
 MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 unexport O
 KBUILD := $(MAKE) -C $(KDIR) M=$(OUT)
 
-.PHONY: all modules clean demo test lint
+.PHONY: all modules install install-softib uninstall deb test-7 clean demo test lint
 
 all: modules
 
@@ -21,6 +33,21 @@ ifdef O
 	@scripts/link-sources $(OUT)
 endif
 	+$(KBUILD) modules
+
+install: all
+	install -D -m 644 -t $(UPDATES)/ib-srp $$(find $(OUT)/drivers -name "ib_*.ko")
+	$(DEPMOD)
+
+install-softib: modules
+	install -D -m 644 -t $(UPDATES)/softib $(OUT)/drivers/infiniband/sw/softib/softib.ko
+	$(DEPMOD)
+
+uninstall:
+	rm -rf $(UPDATES)/ib-srp $(UPDATES)/softib
+	$(DEPMOD)
+
+deb:
+	@scripts/make-deb
 
 clean:
 	rm -rf build
@@ -33,6 +60,9 @@ demo:
 
 test:
 	@tests/run $(T)
+
+test-7:
+	@tests/run --kernel 7 io redirect
 
 lint:
 	@tests/run lint
