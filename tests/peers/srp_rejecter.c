@@ -10,6 +10,7 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <rdma/ib_cm.h>
+#include <rdma_compat.h>
 
 #define MAX_ANSWERS	32
 
