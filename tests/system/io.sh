@@ -76,12 +76,21 @@ test_work_finishing_late() {
 }
 
 test_8_mib_commands() {
-	login_from 0 max_sect=16384,sg_tablesize=2048
+	local sg
+
+	modprobe sg
+	login_from 0 max_sect=16384
 	echo 8192 >"$QUEUE/max_sectors_kb"
-	echo 16777216 >"$(tpg_of "$(gid_of $TARGET)")/attrib/srp_max_rdma_size"
+	sg=("$QUEUE"/../device/scsi_generic/*)
+	head -c 8M /usr/bin/qemu-system-x86_64 >/run/written
 	fabric log
-	verify_io --size=8m --bsrange=8m-8m --iodepth=1
-	assert_commands '20040' # four registrations, in an indirect descriptor
+	# The block layer would send a direct write a mebibyte at a time.
+	sg_dd if=/run/written "of=/dev/${sg[0]##*/}" bs=512 bpt=16384
+	sg_dd "if=/dev/${sg[0]##*/}" of=/run/read bs=512 bpt=16384 count=16384
+	cmp /run/written /run/read
+	assert_commands 200400 # four registrations of 2 MiB, in an indirect descriptor
+	assert_commands 020004
+	rm /run/written /run/read
 	assert_file "$HOST/reconnects" 0
 }
 
@@ -92,13 +101,13 @@ test_one_command_at_a_time() {
 }
 
 test_polled_queue() {
-	local before
-
 	login_from 0 poll_queues=1
 	assert_file "$QUEUE/io_poll" 1
-	before=$(counter 0 qps)
-	assert_eq "$before" 2 QPs
-	verify_mixed_io --ioengine=io_uring --hipri
+	fabric log
+	# Nothing above max_sect: Linux 6.1 retries for ever a polled request that needs splitting.
+	verify_io --ioengine=io_uring --hipri
+	# The low half of a tag holds its hardware queue, here the second.
+	assert_packets some to=softib$TARGET/1 'data=02.{14}.{4}0100.*'
 }
 
 test_sense_data_and_residuals() {
