@@ -215,7 +215,7 @@ void srp_channel_destroy(struct srp_channel *ch, u8 host_status)
 		struct srp_slot *slot = &ch->slots[i];
 
 		if (slot->state == SRP_SLOT_SENT)
-			slot->scmd->result = host_status << 16;
+			slot->scmd->result = srp_unanswered_result(slot->scmd, host_status);
 		if (slot->state != SRP_SLOT_FREE)
 			srp_io_finish(ch, slot);
 	}

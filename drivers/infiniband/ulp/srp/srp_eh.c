@@ -11,6 +11,18 @@
 #define TASK_MGMT_TIMEOUT	(5 * HZ)
 #define POLL_INTERVAL_MS	2
 
+/* The result of a command whose session has ended with @host_status. */
+int srp_unanswered_result(struct scsi_cmnd *scmd, u8 host_status)
+{
+	/*
+	 * After DID_RESET the midlayer repeats reads and writes, but not its own
+	 * commands. Yet if sd's MODE SENSE fails, it never flushes the write cache.
+	 */
+	if (host_status == DID_RESET && blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) && scmd->allowed)
+		host_status = DID_TRANSPORT_DISRUPTED;
+	return host_status << 16;
+}
+
 /* Wait, with session_mutex held, until @check is true. A failed session ends the wait. */
 static bool wait_on_channel(struct srp_channel *ch, bool (*check)(const void *), const void *what)
 {
@@ -86,17 +98,25 @@ int srp_abort(struct scsi_cmnd *scmd)
 	u32 tag = blk_mq_unique_tag(scsi_cmd_to_rq(scmd));
 	struct srp_session *session;
 	struct srp_channel *ch;
+	unsigned int closed;
 
 	atomic_inc(&target->count.aborts);
-	guard(mutex)(&target->session_mutex);
-	session = locked_session(target);
-	if (!session)
-		return srp_chkready(target->rport) ? FAST_IO_FAIL : SUCCESS;
-	ch = session->channels[blk_mq_unique_tag_to_hwq(tag)];
-	if (!abort_slot(ch, &ch->slots[blk_mq_unique_tag_to_tag(tag)], scmd->device->lun))
-		return FAILED;
-	/* See srp_io_finish(). */
-	synchronize_rcu_expedited();
+	scoped_guard(mutex, &target->session_mutex) {
+		session = locked_session(target);
+		if (!session)
+			return SUCCESS;
+		ch = session->channels[blk_mq_unique_tag_to_hwq(tag)];
+		if (abort_slot(ch, &ch->slots[blk_mq_unique_tag_to_tag(tag)], scmd->device->lun)) {
+			/* See srp_io_finish(). */
+			synchronize_rcu_expedited();
+			return SUCCESS;
+		}
+		if (!READ_ONCE(session->failed))
+			return FAILED;
+		closed = target->sessions_closed;
+	}
+	/* The command ends with its session. To escalate would only disturb the next one. */
+	wait_event(target->wait, READ_ONCE(target->sessions_closed) != closed);
 	return SUCCESS;
 }
 
@@ -105,6 +125,9 @@ static bool take_back_all(struct srp_channel *ch, const struct scsi_device *sdev
 	struct srp_slot *slot, *end = ch->slots + ch->slot_count;
 
 	scoped_guard(spinlock_bh, &ch->lock) {
+		/* The keep-alive is a command to LUN 0. */
+		if (!sdev->lun)
+			ch->keepalive_waiting = false;
 		for (slot = ch->slots; slot < end; slot++)
 			if (slot->state == SRP_SLOT_SENT && slot->scmd->device == sdev)
 				srp_io_take_back(ch, slot, DID_RESET);
@@ -123,7 +146,9 @@ int srp_reset_device(struct scsi_cmnd *scmd)
 
 	guard(mutex)(&target->session_mutex);
 	session = locked_session(target);
-	if (!session || !manage_task(session->channels[0], SRP_TSK_LUN_RESET, scmd->device->lun, 0))
+	if (!session)
+		return srp_chkready(target->rport) ? FAST_IO_FAIL : FAILED;
+	if (!manage_task(session->channels[0], SRP_TSK_LUN_RESET, scmd->device->lun, 0))
 		return FAILED;
 	for (i = 0; i < session->count; i++)
 		if (!take_back_all(session->channels[i], scmd->device))

@@ -201,6 +201,13 @@ void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
 		srp_io_finish(ch, slot);
 }
 
+/* The midlayer asks again for the residual of a good read or write, with no limit. */
+static bool makes_no_progress(struct scsi_cmnd *scmd, const struct srp_result *result)
+{
+	return result->residual && !result->status && !blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) &&
+	       scsi_bufflen(scmd) - result->residual < scmd->transfersize;
+}
+
 static void store_result(struct srp_channel *ch, struct scsi_cmnd *scmd, const struct srp_rsp *rsp,
 			 u32 len)
 {
@@ -208,6 +215,8 @@ static void store_result(struct srp_channel *ch, struct scsi_cmnd *scmd, const s
 	const char *fault = srp_check_rsp(&result, rsp, len, scmd->sc_data_direction == DMA_TO_DEVICE,
 					  scsi_bufflen(scmd));
 
+	if (unlikely(!fault && makes_no_progress(scmd, &result)))
+		fault = "it reports success, but moved no data";
 	if (unlikely(fault || result.code)) {
 		srp_warn_limited(ch->target, "bad response to tag %#llx: %s", rsp->tag,
 				 fault ?: "the target could not process the command");

@@ -82,7 +82,7 @@ static int add_target(struct srp_port *port, const struct srp_options *options)
 	if (!target)
 		return -ENOMEM;
 	if (wait_event_interruptible(port->wait, (err = enrol(port, target)) != -EAGAIN))
-		err = -EINTR;
+		err = -ERESTARTSYS;
 	else if (err == -EEXIST)
 		refuse(port, err, "already logged in with this id_ext, ioc_guid and initiator_ext");
 	else if (err == -ENOSPC)

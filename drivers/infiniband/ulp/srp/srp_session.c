@@ -4,6 +4,9 @@
 #include "srp_port.h"
 #include "srp_target.h"
 
+#define CREDIT_WAIT_MS	2000
+#define CREDIT_POLL_MS	10
+
 /* Note the first cause, and have the state machine act on it. For any context. */
 void srp_session_fail(struct srp_session *session, const char *format, ...)
 {
@@ -40,6 +43,15 @@ void srp_session_check_path(struct srp_session *session)
 		srp_session_fail(session, "%s", why);
 }
 
+/* Nobody else polls an idle channel, yet the target may have something to say on it. */
+void srp_session_poll(struct srp_session *session)
+{
+	unsigned int i;
+
+	for (i = session->count - session->polled; i < session->count; i++)
+		srp_channel_poll(session->channels[i]);
+}
+
 /* @host_status is the DID_* code for the commands in flight. */
 void srp_session_close(struct srp_session *session, u8 host_status)
 {
@@ -68,11 +80,10 @@ static void note_route(struct srp_target *target, const struct srp_link *link)
 		strscpy(target->last_error, route->cause, sizeof(target->last_error));
 }
 
-static int note_error(struct srp_target *target, int err)
+static int note_error(struct srp_target *target, int err, const char *cause)
 {
 	guard(spinlock_irqsave)(&target->lock);
-	snprintf(target->last_error, sizeof(target->last_error),
-		 "cannot create a channel: error %d", err);
+	snprintf(target->last_error, sizeof(target->last_error), "%s: error %d", cause, err);
 	return err;
 }
 
@@ -83,7 +94,7 @@ static struct srp_link *add_channel(struct srp_session *session, unsigned int in
 						    index >= session->count - session->polled);
 
 	if (IS_ERR(ch))
-		return ERR_PTR(note_error(session->target, PTR_ERR(ch)));
+		return ERR_PTR(note_error(session->target, PTR_ERR(ch), "cannot create a channel"));
 	session->channels[index] = ch;
 	ch->link->first = !index;
 	ch->link->patience_ms = patience_ms;
@@ -190,6 +201,27 @@ static void make_do_with_fewer(struct srp_session *session)
 	target->polled_count = session->polled;
 }
 
+/* Credits may follow in an SRP_CRED_REQ. Without any, I/O would neither flow nor fail. */
+static int await_credits(struct srp_session *session)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(CREDIT_WAIT_MS);
+	struct srp_target *target = session->target;
+	unsigned int i;
+
+	for (i = 0; i < session->count; i++) {
+		while (!srp_has_credit(session->channels[i])) {
+			if (time_after(jiffies, deadline))
+				return note_error(target, -EPROTO,
+						  "the target grants fewer than 2 credits");
+			if (wait_event_timeout(target->wait, srp_target_leaving(target),
+					       msecs_to_jiffies(CREDIT_POLL_MS)))
+				return -ECANCELED;
+			srp_session_poll(session);
+		}
+	}
+	return 0;
+}
+
 /**
  * srp_session_open() - log every channel in
  * @target: its chain and last_error tell what happened
@@ -208,8 +240,9 @@ struct srp_session *srp_session_open(struct srp_target *target, unsigned int pat
 
 	session = kzalloc(struct_size(session, channels, target->channel_count), GFP_KERNEL);
 	if (!session)
-		return ERR_PTR(note_error(target, -ENOMEM));
+		return ERR_PTR(note_error(target, -ENOMEM, "cannot create a session"));
 	session->target = target;
+	session->watchdog.quiet_since = jiffies;
 	session->count = target->channel_count;
 	session->polled = target->polled_count;
 
@@ -221,6 +254,8 @@ struct srp_session *srp_session_open(struct srp_target *target, unsigned int pat
 			err = 0;
 		}
 	}
+	if (!err)
+		err = await_credits(session);
 	if (!err)
 		return session;
 	srp_session_close(session, DID_ERROR);

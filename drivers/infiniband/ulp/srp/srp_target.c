@@ -24,6 +24,7 @@
 #define JITTER_MS		200
 #define MIN_PATIENCE_MS		500
 #define HURRY_AFTER_EVENT	(5 * HZ)
+#define SCAN_GRACE		(HZ / 2)
 
 const char *srp_state_name(enum srp_target_state state)
 {
@@ -137,13 +138,15 @@ static void drop_session(struct srp_target *target)
 	RCU_INIT_POINTER(target->session, NULL);
 	synchronize_rcu_expedited();
 	srp_session_close(session, host_status);
+	WRITE_ONCE(target->sessions_closed, target->sessions_closed + 1);
 	wake_up_all(&target->wait);
 }
 
 static void take_session(struct srp_target *target, struct srp_session *session)
 {
-	target->last_received = 0;
-	target->heard_at = jiffies;
+	guard(mutex)(&target->session_mutex);
+	/* A new session is all that a reset asks for. */
+	take_flag(target, &target->reset_wanted);
 	rcu_assign_pointer(target->session, session);
 	atomic_inc(&target->count.logins);
 }
@@ -212,30 +215,6 @@ static void scan(struct work_struct *work)
 	wake_up_all(&target->wait);
 }
 
-static void keep_alive(struct srp_target *target, struct srp_session *session)
-{
-	unsigned long interval = msecs_to_jiffies(target->options.keepalive_ms);
-	struct srp_channel *ch = session->channels[0];
-	u32 received = READ_ONCE(ch->received);
-
-	if (!interval)
-		return;
-	if (received != target->last_received) {
-		target->last_received = received;
-		target->heard_at = jiffies;
-	} else if (!READ_ONCE(ch->keepalive_waiting)) {
-		if (time_after_eq(jiffies, target->heard_at + interval)) {
-			target->heard_at = jiffies;
-			srp_send_keepalive(ch);
-		}
-	} else if (time_after(jiffies, target->heard_at + target->command_timeout_s * HZ) &&
-		   !scsi_host_busy(target->host)) {
-		/* With commands in flight, their timeouts decide how long a target may take. */
-		srp_session_fail(session, "no answer to a keep-alive");
-	}
-	run_after(target, interval);
-}
-
 static void lose_connection(struct srp_target *target, struct srp_session *session)
 {
 	scoped_guard(spinlock_irqsave, &target->lock)
@@ -258,12 +237,10 @@ static void watch(struct srp_target *target)
 
 	if (take_flag(target, &target->port_changed))
 		srp_session_check_path(session);
-	if (READ_ONCE(target->reset_wanted))
-		srp_session_fail(session, "host reset");
 	if (READ_ONCE(session->failed))
 		lose_connection(target, session);
 	else
-		keep_alive(target, session);
+		run_after(target, srp_watchdog_tick(session));
 }
 
 static bool in_a_hurry(struct srp_target *target)
@@ -300,6 +277,8 @@ static bool try_to_reconnect(struct srp_target *target)
 		srp_session_close(session, DID_ERROR);
 		return false;
 	}
+	/* The transport leaves this pending, and it would pause I/O or cut the next outage short. */
+	cancel_delayed_work(&target->rport->reconnect_work);
 	target->reported_error = 0;
 	atomic_inc(&target->count.reconnects);
 	report_login(target, KERN_INFO, "reconnected", "");
@@ -314,7 +293,6 @@ static void reconnect(struct srp_target *target)
 {
 	long delay_s = READ_ONCE(target->rport->reconnect_delay);
 	unsigned long due = target->next_try;
-	bool done;
 
 	if (delay_s <= 0 && !READ_ONCE(target->reset_wanted))
 		return;
@@ -326,11 +304,11 @@ static void reconnect(struct srp_target *target)
 		run_after(target, due - jiffies);
 		return;
 	}
-	done = try_to_reconnect(target);
+	if (!try_to_reconnect(target))
+		take_flag(target, &target->reset_wanted);
 	target->next_try = target->tried_at +
 			   msecs_to_jiffies(RETRY_MS + get_random_u32() % JITTER_MS);
-	if (take_flag(target, &target->reset_wanted) || done)
-		wake_up_all(&target->wait);
+	wake_up_all(&target->wait);
 	srp_target_kick(target);
 }
 
@@ -414,7 +392,7 @@ static bool reset_is_over(struct srp_target *target)
 		return !rcu_access_pointer(target->session);
 	if (READ_ONCE(target->reset_wanted))
 		return false;
-	return READ_ONCE(target->state) == SRP_LIVE || srp_chkready(target->rport) ||
+	return rcu_access_pointer(target->session) || srp_chkready(target->rport) ||
 	       READ_ONCE(target->rport->reconnect_delay) <= 0;
 }
 
@@ -449,10 +427,13 @@ int srp_target_reset(struct srp_target *target)
 
 static void remove_host(struct srp_target *target)
 {
+	unsigned long deadline = jiffies + SCAN_GRACE;
 	struct srp_session *session;
 
 	announce(target, SRP_REMOVING);
-	/* A scan may be stuck on a target that does not answer. */
+	/* A scan may be stuck on a target that does not answer, but one about to end does no harm. */
+	while (work_busy(&target->scan_work) && time_before(jiffies, deadline))
+		schedule_timeout_uninterruptible(1);
 	scoped_guard(mutex, &target->session_mutex) {
 		session = own_session(target);
 		if (session && work_busy(&target->scan_work))
@@ -534,13 +515,16 @@ void srp_target_start(struct srp_target *target, struct net *net)
 	srp_target_kick(target);
 }
 
-/* Wait for the login and the scan. A signal ends the wait, and the target. */
+/*
+ * Wait for the login and the scan. A signal ends the wait, and the target. After
+ * a harmless one, such as a shell's SIGCHLD, the write starts again.
+ */
 int srp_target_await(struct srp_target *target)
 {
 	if (wait_event_interruptible(target->wait,
 				     READ_ONCE(target->scanned) || srp_target_leaving(target))) {
 		srp_target_remove(target);
-		return -EINTR;
+		return -ERESTARTSYS;
 	}
 	if (!srp_target_leaving(target))
 		return 0;

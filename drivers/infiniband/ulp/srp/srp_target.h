@@ -55,8 +55,6 @@ struct srp_target {
 	unsigned long lost_at, tried_at, next_try;
 	int reported_error;
 	struct srp_session *arriving;
-	u32 last_received;
-	unsigned long heard_at;
 	bool scan_again;
 
 	/* For the writer of add_target: set once, and then @wait is woken. */
@@ -65,6 +63,7 @@ struct srp_target {
 
 	/* Held to sleep while using @session. Serialises task management. */
 	struct mutex session_mutex;
+	unsigned int sessions_closed;	/* written under that mutex, and then @wait is woken */
 	/* Woken for any change of state, and any answer during a login. */
 	wait_queue_head_t wait;
 	struct delayed_work work;
@@ -116,6 +115,7 @@ struct Scsi_Host *srp_host_alloc(void);
 int srp_host_add(struct srp_target *target);
 
 /* srp_eh.c */
+int srp_unanswered_result(struct scsi_cmnd *scmd, u8 host_status);
 int srp_abort(struct scsi_cmnd *scmd);
 int srp_reset_device(struct scsi_cmnd *scmd);
 int srp_reset_host(struct scsi_cmnd *scmd);
