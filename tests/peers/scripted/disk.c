@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A RAM disk, with just the commands that sd needs. */
+#include <scsi/scsi_proto.h>
+
+#include "scripted.h"
+
+#define DISK_BYTES	SZ_4M
+#define BLOCK		512
+#define ASC_BAD_OPCODE	0x20
+#define ASC_BAD_LBA	0x21
+#define ASC_BAD_FIELD	0x24
+
+static u8 *disk;
+
+int disk_create(void)
+{
+	disk = alloc_pages_exact(DISK_BYTES, GFP_KERNEL | __GFP_ZERO);
+	return disk ? 0 : -ENOMEM;
+}
+
+void disk_destroy(void)
+{
+	free_pages_exact(disk, DISK_BYTES);
+}
+
+static void refuse(struct task *task, u8 asc)
+{
+	*task = (struct task) { .sense_key = ILLEGAL_REQUEST, .asc = asc };
+}
+
+static void locate(const u8 *cdb, struct task *task)
+{
+	u64 offset = (u64)get_unaligned_be32(cdb + 2) * BLOCK;
+
+	task->len = get_unaligned_be16(cdb + 7) * BLOCK;
+	task->write = cdb[0] == WRITE_10;
+	task->medium = true;
+	if (offset + task->len > DISK_BYTES)
+		refuse(task, ASC_BAD_LBA);
+	else
+		task->data = disk + offset;
+}
+
+/* Say what data @cdb moves. Any that is not on the disk is put in @reply. */
+void disk_decode(const u8 *cdb, u8 reply[64], struct task *task)
+{
+	/* SCSI-2, so that nobody asks for a list of LUNs. It queues commands. */
+	static const u8 inquiry[] = "\0\0\2\2\37\0\0\2TEST    SCRIPTED        0001";
+	/* The write cache is on. */
+	static const u8 mode[24] = { 23, 0, 0, 0, 8, 18, 4 };
+
+	*task = (struct task) { .data = reply };
+	switch (cdb[0]) {
+	case TEST_UNIT_READY:
+	case SYNCHRONIZE_CACHE:
+		break;
+	case INQUIRY:
+		task->len = min_t(u32, sizeof(inquiry) - 1, cdb[4]);
+		memcpy(reply, inquiry, task->len);
+		if (cdb[1])
+			refuse(task, ASC_BAD_FIELD);
+		break;
+	case MODE_SENSE:
+		task->len = min_t(u32, sizeof(mode), cdb[4]);
+		memcpy(reply, mode, task->len);
+		break;
+	case READ_CAPACITY:
+		put_unaligned_be32(DISK_BYTES / BLOCK - 1, reply);
+		put_unaligned_be32(BLOCK, reply + 4);
+		task->len = 8;
+		break;
+	case READ_10:
+	case WRITE_10:
+		locate(cdb, task);
+		break;
+	default:
+		refuse(task, ASC_BAD_OPCODE);
+	}
+}
