@@ -6,6 +6,7 @@
 
 #define CREDIT_WAIT_MS	2000
 #define CREDIT_POLL_MS	10
+#define RESENT_REQ_MS	4000	/* when ib_cm sends a REQ again, with the usual subnet timeout */
 
 /* Note the first cause, and have the state machine act on it. For any context. */
 void srp_session_fail(struct srp_session *session, const char *format, ...)
@@ -116,6 +117,12 @@ static void settle(struct srp_target *target, const struct srp_link *link)
 	target->settled = true;
 }
 
+/* How long the target took to answer. The time that a lost REQ cost says nothing about that. */
+static unsigned int answer_ms(const struct srp_link *link)
+{
+	return link->answer_ms < RESENT_REQ_MS ? link->answer_ms : link->ch->target->last_answer_ms;
+}
+
 /* This login closes the target's older channels, so it has to finish before the others start. */
 static int open_first(struct srp_session *session, unsigned int patience_ms)
 {
@@ -132,7 +139,7 @@ static int open_first(struct srp_session *session, unsigned int patience_ms)
 	if (!target->settled)
 		settle(target, link);
 	target->last_path = link->path;
-	target->last_answer_ms = link->answer_ms;
+	target->last_answer_ms = answer_ms(link);
 	guard(spinlock_irqsave)(&target->lock);
 	srp_route_end(&link->route, &link->path, &target->last_good);
 	return 0;
@@ -168,7 +175,7 @@ static int open_others(struct srp_session *session, unsigned int patience_ms)
 	for (i = 1; i < session->count && session->channels[i]; i++) {
 		link = session->channels[i]->link;
 		flush_work(&link->work);
-		target->last_answer_ms = max(target->last_answer_ms, link->answer_ms);
+		target->last_answer_ms = max(target->last_answer_ms, answer_ms(link));
 		if (!link->route.error)
 			continue;
 		err = link->route.error;
