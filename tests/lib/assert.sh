@@ -64,9 +64,11 @@ assert_within() {
 	((took <= $1)) || fail "took $took ms, more than $1"
 }
 
+# Opened here, because doing so changes $!.
+exec {nap_fd}<> <(:)
+
 # nap SECONDS: sleep without starting a program, which is dear under emulation.
 nap() {
-	[[ ${nap_fd:-} ]] || exec {nap_fd}<> <(:)
 	read -rt "$1" -u "$nap_fd" || true
 }
 
