@@ -97,7 +97,8 @@ static void input_as_people_type_it(struct kunit *test)
 static void refusals_name_the_option_and_what_it_allows(struct kunit *test)
 {
 	static const char *const cases[][2] = {
-		{ "", "option id_ext is missing: expected a hex number" },
+		{ " ,\r\n", "the line is empty" },
+		{ "pkey=1", "option id_ext is missing: expected a hex number" },
 		{ "id_ext=1", "option ioc_guid is missing" },
 		{ IDS "pkey=1,service_id=1", "option dgid is missing, and so is dest" },
 		{ IDS "dgid=::1,service_id=1", "option pkey is missing" },

@@ -95,7 +95,7 @@ static int configure_device(struct scsi_device *sdev COMPAT_SDEV_CONFIGURE_LIMIT
 
 	/* Let the HCA run out of retries before the midlayer runs out of patience. */
 	if (sdev->type == TYPE_DISK)
-		blk_queue_rq_timeout(sdev->request_queue, target->command_timeout_s * HZ);
+		blk_queue_rq_timeout(sdev->request_queue, target->command_timeout);
 	return 0;
 }
 

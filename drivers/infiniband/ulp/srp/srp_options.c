@@ -279,5 +279,8 @@ int srp_parse_options(struct srp_options *options, char *text, const struct srp_
 			return index;
 		__set_bit(index, &given);
 	}
-	return check_complete(options, given, message);
+	if (given)
+		return check_complete(options, given, message);
+	strscpy(message, "the line is empty", SRP_MESSAGE_LEN);
+	return -EINVAL;
 }

@@ -113,7 +113,8 @@ static void settle(struct srp_target *target, const struct srp_link *link)
 	u64 ack_ns = (4096ULL << link->ack_timeout) * 4 * target->options.tl_retry_count;
 
 	target->limits = link->ch->limits;
-	target->command_timeout_s = max_t(u64, 30, DIV_ROUND_UP_ULL(ack_ns, NSEC_PER_SEC) + 1);
+	target->command_timeout = msecs_to_jiffies(max_t(u64, 30 * MSEC_PER_SEC,
+							 div_u64(ack_ns, NSEC_PER_MSEC) + MSEC_PER_SEC));
 	target->settled = true;
 }
 

@@ -36,7 +36,7 @@ struct srp_target {
 	bool settled;
 	struct srp_limits limits;
 	unsigned int channel_count, polled_count;
-	u32 command_timeout_s;
+	unsigned int command_timeout;	/* in jiffies */
 	char name[32];
 
 	/* Guards the fields down to the next comment. Taken from any context, and last. */

@@ -6,7 +6,7 @@
 
 static bool outlasted_a_command(const struct srp_target *target, unsigned long since)
 {
-	return time_after(jiffies, since + target->command_timeout_s * HZ);
+	return time_after(jiffies, since + target->command_timeout);
 }
 
 static void keep_alive(struct srp_session *session)
