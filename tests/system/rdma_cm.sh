@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Logins by IP address, over the kernel's own software devices.
+# guest debug: --kernel debug --icount
+# packages: iproute2
+
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+
+IDS=id_ext=$SERVICE,ioc_guid=$SERVICE
+
+# device TYPE NUMBER: TYPE0, with addresses 10.NUMBER.0.1, fd0NUMBER::1 and fe80::NUMBER.
+device() {
+	local gid
+
+	ip -batch - <<-END
+		link add $1-a type veth peer name $1-b
+		address add 10.$2.0.1/24 dev $1-a
+		address add fd0$2::1/64 dev $1-a nodad
+		address add fe80::$2/64 dev $1-a nodad
+		link set $1-a up
+		link set $1-b up
+	END
+	rdma link add "${1}0" type "$1" netdev "$1-a"
+	wait_for 10 file_is "/sys/class/infiniband/${1}0/ports/1/state" '*ACTIVE'
+	gid=$(<"/sys/class/infiniband/${1}0/ports/1/gids/0")
+	echo "$gid" >"/run/$1.gid"
+	gid=${gid//:/}
+	target_port "$gid" "0x0000000000000000${gid:16}"
+}
+
+suite_setup() {
+	modprobe -a rdma_rxe siw
+	target_load
+	mkdir -p $LIO/srpt
+	device rxe 1
+	device siw 2
+	echo 5555 >$LIO/srpt/discovery_auth/rdma_cm_port
+	load_initiator
+}
+
+case_teardown() {
+	logout_all
+}
+
+use() {
+	ADD_TARGET=/sys/class/infiniband_srp/srp-${1}0-1/add_target
+	GID=$(<"/run/$1.gid")
+}
+
+# works_and_reconnects TYPE OPTIONS
+works_and_reconnects() {
+	use "$1"
+	add_target "$IDS,$2"
+	target_enable "$GID" 0
+	wait_for 5 file_is "$RPORT/state" blocked
+	wait_for 5 file_is "$HOST/last_error" '*target port is disabled'
+	target_enable "$GID" 1
+	wait_for 5 file_is "$HOST/reconnects" 1
+	verify_io
+	assert_file "$HOST/reconnects" 1
+}
+
+test_rxe_ipv4() {
+	works_and_reconnects rxe dest=10.1.0.1:5555,src=10.1.0.1,ch_count=2,ack_timeout_ms=500
+	assert_file "$HOST/redirect_chain" 10.1.0.1:5555
+	assert_file "$HOST/ch_count" 2
+	assert_match "$(cat "$HOST"/{service_id,pkey,dgid,orig_dgid} 2>&1 | grep -c 'No such file')" 4
+}
+
+test_rxe_ipv6_with_a_scope() {
+	works_and_reconnects rxe "dest=[fe80::1%$(</sys/class/net/rxe-a/ifindex)]:5555"
+}
+
+test_siw_ipv4() {
+	works_and_reconnects siw dest=10.2.0.1:5555
+}
+
+test_siw_ipv6() {
+	works_and_reconnects siw 'dest=[fd02::1]:5555,src=[fd02::1]'
+}
+
+test_nobody_listens() {
+	local type
+
+	for type in rxe:1 siw:2; do
+		use "${type%:*}"
+		assert_refused "$ADD_TARGET" "$IDS,dest=10.${type#*:}.0.1:5556" "Connection reset"
+		assert_logged "login failed: 10.${type#*:}.0.1:5556: nothing listens"
+	done
+}
+
+test_address_of_another_device() {
+	use siw
+	assert_refused "$ADD_TARGET" "$IDS,dest=10.1.0.1:5555" "Invalid argument"
+	assert_logged "the route leaves through rxe0, not siw0"
+}
+
+test_ib_cm_line_on_ethernet() {
+	use siw
+	assert_refused "$ADD_TARGET" "$(target_line 1)" "Invalid argument"
+	assert_logged "not an InfiniBand port"
+}
+
+test_address_is_resolved_in_the_namespace_of_the_writer() {
+	use rxe
+	assert_match "$(unshare --net bash -c "echo $IDS,dest=10.1.0.1:5555 >$ADD_TARGET" 2>&1)" \
+		"No such device or address"
+	add_target "$IDS,dest=10.1.0.1:5555"
+}
+
+test_device_removal() {
+	use rxe
+	add_target "$IDS,dest=10.1.0.1:5555"
+	rdma link delete rxe0
+	no_hosts
+}
