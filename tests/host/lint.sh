@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Style and static analysis.
-# packages: shellcheck sparse perl
+# packages: shellcheck sparse perl python3-ply python3-git
 
 sources() {
 	find . -path ./build -prune -o -path ./.git -prune -o -type f "$@" -print | sort
@@ -11,10 +11,12 @@ test_checkpatch() {
 	local tree
 
 	tree=$(scripts/kernel debug)/build
-	# The compatibility header exists to test the kernel's version.
+	# The compatibility header exists to test the kernel's version, and Scsi_Host is not ours.
+	# checkpatch's helper for licence tags needs Debian's own Python.
+	PATH=/usr/bin:$PATH
 	sources -name '*.[ch]' ! -name '*.mod.c' |
 		xargs -P "$(nproc)" -n 12 "$tree/scripts/checkpatch.pl" --root="$tree" --strict --terse \
-			--no-summary --show-types --ignore LINUX_VERSION_CODE --file
+			--no-summary --show-types --ignore LINUX_VERSION_CODE,CAMELCASE --file
 }
 
 test_shellcheck() {

@@ -232,6 +232,12 @@ static void default_limits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, limits.sg_tablesize, 12);
 }
 
+/* At least @low, and more by a number of up to @bits bits, small ones as likely as large. */
+static u32 any(struct rnd_state *seed, u32 low, u32 bits)
+{
+	return low + prandom_u32_state(seed) % (2U << prandom_u32_state(seed) % bits);
+}
+
 /* On any device, the worst command that the limits admit can be described and posted. */
 static void random_limits_are_consistent(struct kunit *test)
 {
@@ -239,19 +245,18 @@ static void random_limits_are_consistent(struct kunit *test)
 	struct rnd_state seed;
 	u32 round, iu_len;
 
-#define ANY(low, bits) ((low) + (prandom_u32_state(&seed) & GENMASK(prandom_u32_state(&seed) % (bits), 0)))
 	prandom_seed_state(&seed, 4);
 	for (round = 0; round < 5000; round++) {
-		options.max_sect = ANY(8, 20);
-		options.queue_size = ANY(1, 13);
-		options.cmd_sg_entries = ANY(1, 7);
-		options.sg_tablesize = ANY(0, 11);
+		options.max_sect = any(&seed, 8, 20);
+		options.queue_size = any(&seed, 1, 13);
+		options.cmd_sg_entries = any(&seed, 1, 7);
+		options.sg_tablesize = any(&seed, 0, 11);
 		options.allow_ext_sg = round & 1;
 		params.register_always = round & 2;
 		device.kernel_cap_flags = round & 4 ? IBK_SG_GAPS_REG : 0;
-		device.max_fast_reg_page_list_len = ANY(0, 12);
-		device.max_qp_wr = ANY(128, 15);
-		iu_len = ANY(64, 13);
+		device.max_fast_reg_page_list_len = any(&seed, 0, 12);
+		device.max_qp_wr = any(&seed, 128, 15);
+		iu_len = any(&seed, 64, 13);
 		srp_compute_limits(&l, &options, &params, &device, iu_len);
 
 		KUNIT_ASSERT_TRUE(test, l.max_sectors >= 8 && l.sg_tablesize && l.queue_size);
@@ -266,7 +271,6 @@ static void random_limits_are_consistent(struct kunit *test)
 		else
 			KUNIT_ASSERT_GE(test, l.data_mrs * l.mr_pages * 8, l.max_sectors + 7);
 	}
-#undef ANY
 }
 
 static struct kunit_case cases[] = {

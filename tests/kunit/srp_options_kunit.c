@@ -43,12 +43,14 @@ static void line_of_ibsrpdm_and_defaults(struct kunit *test)
 
 static void every_option_lands_in_its_field(struct kunit *test)
 {
+	static const char line[] =
+		CLEAN ",initiator_ext=a,io_class=ff00,max_sect=0x100\n"
+		"queue_size=010,max_cmd_per_lun=3,target_can_queue=4,cmd_sg_entries=255\n"
+		"sg_tablesize=2048,allow_ext_sg=-7,ch_count=5,poll_queues=6,comp_vector=7\n"
+		"tl_retry_count=2,max_it_iu_size=9,ack_timeout_ms=11,keepalive_ms=0";
 	struct srp_options o;
 
-	KUNIT_ASSERT_EQ(test, parse(&o, CLEAN ",initiator_ext=a,io_class=ff00,max_sect=0x100,"
-		"queue_size=010,max_cmd_per_lun=3,target_can_queue=4,cmd_sg_entries=255,"
-		"sg_tablesize=2048,allow_ext_sg=-7,ch_count=5,poll_queues=6,comp_vector=7,"
-		"tl_retry_count=2,max_it_iu_size=9,ack_timeout_ms=11,keepalive_ms=0"), 0);
+	KUNIT_ASSERT_EQ(test, parse(&o, line), 0);
 	KUNIT_EXPECT_EQ(test, o.initiator_ext, 10);
 	KUNIT_EXPECT_EQ(test, o.io_class, 0xff00);
 	KUNIT_EXPECT_EQ(test, o.max_sect, 256);
@@ -178,7 +180,7 @@ static void damaged_lines(struct kunit *test)
 		do {
 			line[prandom_u32_state(&seed) % (sizeof(line) - 1)] =
 				round & 1 ? prandom_u32_state(&seed) :
-					    "09f:,= \n[]"[prandom_u32_state(&seed) % 10];
+					    "09f:, =\n[]"[prandom_u32_state(&seed) % 10];
 		} while (prandom_u32_state(&seed) & 1);
 		if (!parse(&o, line)) {
 			accepted++;

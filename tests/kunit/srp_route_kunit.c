@@ -50,8 +50,9 @@ static enum srp_step follow_from_start(void)
 static void expect_hop(struct kunit *test, u8 gid, u16 lid, u16 pkey, u32 qpn)
 {
 	const struct ib_redirect *to = &srp_route_hop(&route)->to;
+	const union ib_gid expected = GID(gid);
 
-	KUNIT_EXPECT_MEMEQ(test, &to->gid, &(union ib_gid)GID(gid), 16);
+	KUNIT_EXPECT_MEMEQ(test, &to->gid, &expected, sizeof(expected));
 	KUNIT_EXPECT_EQ(test, to->lid, lid);
 	KUNIT_EXPECT_EQ(test, to->pkey, pkey);
 	KUNIT_EXPECT_EQ(test, to->qpn, qpn);

@@ -117,7 +117,7 @@ show_refusals() {
 show_parameters() {
 	local setting
 
-	(cd $PARAMETERS && stat -c 'mode %n=%a' -- * && show parameter . *)
+	(cd $PARAMETERS && stat -c 'mode %n=%a' -- * && show parameter . ./*)
 	for setting in fast_io_fail_tmo:600 fast_io_fail_tmo:-5 dev_loss_tmo:601 reconnect_delay:0 \
 		reconnect_delay:off dev_loss_tmo:off max_imm_data:4096; do
 		show_write "$setting" "$PARAMETERS/${setting%:*}" "${setting#*:}"
@@ -132,7 +132,7 @@ show_parameters() {
 		wait_for 10 rmmod ib_srp
 		# shellcheck disable=SC2086
 		$1 $setting
-		(cd $PARAMETERS && show "${setting// /,}" . *)
+		(cd $PARAMETERS && show "${setting// /,}" . ./*)
 		show_login | sed "s/^default/${setting// /,}/"
 		log_out
 	done
