@@ -95,7 +95,8 @@ static int run_command(const char *line)
 		next_answer = 0;
 		return 0;
 	}
-	if (answer_count == MAX_ANSWERS || sscanf(line, "reject %hu %144s", &answer.reason, hex) < 1)
+	if (answer_count == MAX_ANSWERS || sscanf(line, "reject %hu %144s", &answer.reason,
+						  hex) < 1)
 		return -EINVAL;
 	answer.ari_len = strlen(hex) / 2;
 	if (hex2bin(answer.ari, hex, answer.ari_len))

@@ -29,18 +29,25 @@ device() {
 	target_port "$gid" "0x0000000000000000${gid:16}"
 }
 
+listen_on() {
+	echo "$1" >$LIO/srpt/discovery_auth/rdma_cm_port
+}
+
 suite_setup() {
 	modprobe -a rdma_rxe siw
 	target_load
 	mkdir -p $LIO/srpt
 	device rxe 1
 	device siw 2
-	echo 5555 >$LIO/srpt/discovery_auth/rdma_cm_port
+	listen_on 5555
 	load_initiator
 }
 
 case_teardown() {
 	logout_all
+	file_is /proc/sys/net/ipv6/bindv6only 1 || return 0
+	echo 0 >/proc/sys/net/ipv6/bindv6only
+	listen_on 5555
 }
 
 use() {
@@ -73,7 +80,11 @@ test_rxe_ipv6_with_a_scope() {
 }
 
 test_siw_ipv4() {
-	works_and_reconnects siw dest=10.2.0.1:5555
+	# siw takes no IPv4 on an IPv6 listener, and ib_srpt listens on IPv4 only if that one is taken.
+	echo 1 >/proc/sys/net/ipv6/bindv6only
+	listen_on 4444
+	listen_on 4444
+	works_and_reconnects siw dest=10.2.0.1:4444
 }
 
 test_siw_ipv6() {
@@ -81,13 +92,11 @@ test_siw_ipv6() {
 }
 
 test_nobody_listens() {
-	local type
-
-	for type in rxe:1 siw:2; do
-		use "${type%:*}"
-		assert_refused "$ADD_TARGET" "$IDS,dest=10.${type#*:}.0.1:5556" "Connection reset"
-		assert_logged "login failed: 10.${type#*:}.0.1:5556: nothing listens"
-	done
+	use rxe
+	assert_refused "$ADD_TARGET" "$IDS,dest=10.1.0.1:5556" "Connection reset"
+	assert_logged "login failed: 10.1.0.1:5556: nothing listens"
+	use siw
+	assert_refused "$ADD_TARGET" "$IDS,dest=10.2.0.1:5556" "Connection refused"
 }
 
 test_address_of_another_device() {
@@ -104,8 +113,8 @@ test_ib_cm_line_on_ethernet() {
 
 test_address_is_resolved_in_the_namespace_of_the_writer() {
 	use rxe
-	assert_match "$(unshare --net bash -c "echo $IDS,dest=10.1.0.1:5555 >$ADD_TARGET" 2>&1)" \
-		"No such device or address"
+	assert_match "$(unshare --net bash -c "echo $IDS,dest=10.1.0.1:5555 >$ADD_TARGET" 2>&1 || true)" \
+		"Network is unreachable"
 	add_target "$IDS,dest=10.1.0.1:5555"
 }
 

@@ -28,7 +28,8 @@ static int check_port(struct srp_link *link, struct ib_port_attr *attr)
 	int err;
 
 	if (!rdma_cap_ib_cm(port->device, port->num) || !rdma_cap_ib_sa(port->device, port->num))
-		return srp_route_error(route, -EINVAL, "not an InfiniBand port; use the dest option");
+		return srp_route_error(route, -EINVAL,
+				       "not an InfiniBand port; use the dest option");
 	err = ib_query_port(port->device, port->num, attr);
 	if (err)
 		return srp_route_error(route, err, "cannot query the local port: error %d", err);
@@ -40,7 +41,8 @@ static int check_port(struct srp_link *link, struct ib_port_attr *attr)
 	if (!(pkey & IB_DEFAULT_PKEY_PARTIAL) ||
 	    ib_find_cached_pkey(port->device, port->num, pkey, &link->pkey_index) ||
 	    ib_get_cached_pkey(port->device, port->num, link->pkey_index, &link->pkey))
-		return srp_route_error(route, -ENOENT, "P_Key 0x%04x is not in the local port's table",
+		return srp_route_error(route, -ENOENT,
+				       "P_Key 0x%04x is not in the local port's table",
 				       pkey);
 	return 0;
 }
@@ -79,7 +81,8 @@ static int ask_sa(struct srp_link *link)
 	init_completion(&query.over);
 	id = ib_sa_path_rec_get(&srp_sa_client, port->device, port->num, &wanted,
 				IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_DGID |
-				IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH | IB_SA_PATH_REC_PKEY,
+				IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH |
+				IB_SA_PATH_REC_PKEY,
 				min_t(u32, LOOK_UP_MS, link->patience_ms), GFP_KERNEL, path_found,
 				&query, &handle);
 	if (id < 0)

@@ -9,16 +9,17 @@
 static void rejected(struct srp_link *link, struct rdma_cm_event *event)
 {
 	struct rdma_cm_id *id = link->id.rdma;
-	const void *data;
-	u8 len;
+	const struct rdma_conn_param *reply = &event->param.conn;
 
-	data = rdma_consumer_reject_data(id, event, &len);
 	link->answer.rejected = true;
+	/* iWARP has no reason codes, and its drivers disagree on the errno of a refusal. */
 	if (!rdma_protocol_iwarp(id->device, id->port_num))
 		link->answer.reason = event->status;
+	else if (reply->private_data_len)
+		link->answer.reason = IB_CM_REJ_CONSUMER_DEFINED;
 	else
-		link->answer.reason = len ? IB_CM_REJ_CONSUMER_DEFINED : IB_CM_REJ_INVALID_SERVICE_ID;
-	srp_link_answered(link, data, len);
+		link->answer.reason = IB_CM_REJ_INVALID_SERVICE_ID;
+	srp_link_answered(link, reply->private_data, reply->private_data_len);
 }
 
 static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -51,7 +52,7 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static int resolve(struct srp_link *link)
+static int find_route(struct srp_link *link)
 {
 	struct srp_target *target = link->ch->target;
 	struct srp_options *options = &target->options;
@@ -59,7 +60,8 @@ static int resolve(struct srp_link *link)
 	struct rdma_cm_id *id = link->id.rdma;
 	int err;
 
-	err = rdma_resolve_addr(id, options->src.ss_family ? (struct sockaddr *)&options->src : NULL,
+	err = rdma_resolve_addr(id,
+				options->src.ss_family ? (struct sockaddr *)&options->src : NULL,
 				(struct sockaddr *)&options->dest, ms);
 	if (err)
 		return srp_route_error(&link->route, err, "cannot use src and dest: error %d", err);
@@ -69,7 +71,8 @@ static int resolve(struct srp_link *link)
 				       "the address does not resolve on any RDMA port");
 	if (id->device != target->port->device)
 		return srp_route_error(&link->route, -EINVAL, "the route leaves through %s, not %s",
-				       dev_name(&id->device->dev), dev_name(&target->port->device->dev));
+				       dev_name(&id->device->dev),
+				       dev_name(&target->port->device->dev));
 	err = rdma_resolve_route(id, ms) ?: srp_link_wait(link, link->patience_ms);
 	if (err)
 		return srp_route_error(&link->route, err == -ECANCELED ? err : -EHOSTUNREACH,
@@ -113,7 +116,7 @@ static int send_request(struct srp_link *link)
 
 	if (!err) {
 		link->id.rdma = id;
-		if (resolve(link))
+		if (find_route(link))
 			return link->route.error;
 		err = post_request(link);
 	}

@@ -26,7 +26,8 @@ static compat_queuecommand_t queuecommand(struct Scsi_Host *host, struct scsi_cm
 	guard(rcu)();
 	session = rcu_dereference(target->session);
 	if (unlikely(!session)) {
-		err = srp_target_leaving(target) ? DID_NO_CONNECT << 16 : srp_chkready(target->rport);
+		err = srp_target_leaving(target) ? DID_NO_CONNECT << 16 :
+						   srp_chkready(target->rport);
 		return err ? end_at_once(scmd, err) : SCSI_MLQUEUE_HOST_BUSY;
 	}
 	err = srp_io_submit(session->channels[queue], scmd);
@@ -140,7 +141,8 @@ static void say_if_lowered(struct srp_target *target, const char *option, u32 as
 			   const char *by)
 {
 	if (asked > got)
-		srp_log(KERN_WARNING, target, "%s lowered from %u to %u by %s", option, asked, got, by);
+		srp_log(KERN_WARNING, target, "%s lowered from %u to %u by %s", option, asked, got,
+			by);
 }
 
 static void report_limits(struct srp_target *target)
@@ -156,7 +158,8 @@ static void report_limits(struct srp_target *target)
 	say_if_lowered(target, "cmd_sg_entries", options->cmd_sg_entries, limits->iu_descriptors,
 		       "max_it_iu_size or the target's IU size");
 	say_if_lowered(target, "max_sect", options->max_sect, limits->max_sectors, mapping);
-	say_if_lowered(target, "sg_tablesize", options->sg_tablesize, limits->sg_tablesize, mapping);
+	say_if_lowered(target, "sg_tablesize", options->sg_tablesize, limits->sg_tablesize,
+		       mapping);
 }
 
 static void set_limits(struct srp_target *target)

@@ -30,7 +30,8 @@ void srp_build_login(struct srp_login_req *req, const struct srp_options *option
 	if (READ_ONCE(params->use_imm_data)) {
 		req->req_flags |= SRP_IMMED_REQUESTED;
 		req->imm_data_offset = cpu_to_be16(SRP_TABLE_OFFSET);
-		len = max(len, SRP_TABLE_OFFSET + min_t(u32, READ_ONCE(params->max_imm_data), SZ_1G));
+		len = max(len,
+			  SRP_TABLE_OFFSET + min_t(u32, READ_ONCE(params->max_imm_data), SZ_1G));
 	}
 	req->req_it_iu_len = cpu_to_be32(min_not_zero(len, options->max_it_iu_size));
 
@@ -195,7 +196,8 @@ const char *srp_check_rsp(struct srp_result *result, const struct srp_rsp *rsp, 
 		result->sense_len = min(be32_to_cpu(rsp->sense_data_len), room - skip);
 	}
 	if (data_len && (rsp->flags & (write ? SRP_RSP_FLAG_DOUNDER : SRP_RSP_FLAG_DIUNDER)))
-		result->residual = be32_to_cpu(write ? rsp->data_out_res_cnt : rsp->data_in_res_cnt);
+		result->residual = be32_to_cpu(write ? rsp->data_out_res_cnt :
+						       rsp->data_in_res_cnt);
 	if (result->residual <= data_len)
 		return NULL;
 	/* A failed command's sense data matters more than its residual. */

@@ -184,7 +184,8 @@ static int say_what_is_allowed(const struct option *option, char *message, int l
 	if (option->kind == OPTION_HEX)
 		snprintf(message + len, room, "a hex number up to %llx", option->max);
 	else if (option->kind == OPTION_NUMBER)
-		snprintf(message + len, room, "a number from %llu to %llu", option->min, option->max);
+		snprintf(message + len, room, "a number from %llu to %llu", option->min,
+			 option->max);
 	else
 		snprintf(message + len, room, "%s", forms[option->kind]);
 	return -EINVAL;

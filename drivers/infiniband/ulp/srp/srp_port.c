@@ -81,12 +81,14 @@ static int add_target(struct srp_port *port, const struct srp_options *options)
 
 	if (!target)
 		return -ENOMEM;
-	if (wait_event_interruptible(port->wait, (err = enrol(port, target)) != -EAGAIN))
+	wait_event_interruptible(port->wait, (err = enrol(port, target)) != -EAGAIN);
+	if (err == -EAGAIN)
 		err = -ERESTARTSYS;
 	else if (err == -EEXIST)
 		refuse(port, err, "already logged in with this id_ext, ioc_guid and initiator_ext");
 	else if (err == -ENOSPC)
-		refuse(port, err, "a port can have at most " __stringify(SRP_MAX_TARGETS) " targets");
+		refuse(port, err,
+		       "a port can have at most " __stringify(SRP_MAX_TARGETS) " targets");
 	else if (!err)
 		err = srp_target_await(target);
 	srp_target_put(target);

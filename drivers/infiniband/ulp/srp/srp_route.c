@@ -67,7 +67,8 @@ static int decode_redirect(struct srp_route *route, const struct srp_answer *ans
 	if (answer->ari_len < needed || answer->ari_len > sizeof(answer->ari))
 		return srp_route_error(route, -EPROTO,
 				       "invalid redirect: REJ %u has an ARI of %u bytes, not %zu to %zu",
-				       answer->reason, answer->ari_len, needed, sizeof(answer->ari));
+				       answer->reason, answer->ari_len, needed,
+				       sizeof(answer->ari));
 	if (has_port_info) {
 		next->kind = SRP_HOP_CM_REDIRECT;
 		ib_redirect_decode(&next->to, answer->ari, answer->ari_len);
@@ -109,7 +110,8 @@ static void explain_refusal(struct srp_route *route, const struct srp_answer *an
 		srp_route_error(route, -ECONNRESET, "login refused, with no reason given");
 	else
 		srp_route_error(route, -ECONNRESET, "login refused (0x%08x): %s",
-				be32_to_cpu(rej->reason), srp_refusal_text(be32_to_cpu(rej->reason)));
+				be32_to_cpu(rej->reason),
+				srp_refusal_text(be32_to_cpu(rej->reason)));
 }
 
 /**
