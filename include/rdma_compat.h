@@ -8,7 +8,7 @@
 #include <linux/spinlock.h>
 #include <linux/version.h>
 
-#define COMPAT_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
+#define COMPAT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 
 #if COMPAT_SINCE(6, 12)
 #include <linux/unaligned.h>
@@ -53,10 +53,10 @@ DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
 
 #if COMPAT_SINCE(6, 14)
 #define compat_sdev_configure sdev_configure
-#define COMPAT_SDEV_CONFIGURE_LIMITS , struct queue_limits *limits
+#define COMPAT_WITH_LIMITS(sdev) sdev, struct queue_limits *limits
 #else
 #define compat_sdev_configure slave_configure
-#define COMPAT_SDEV_CONFIGURE_LIMITS
+#define COMPAT_WITH_LIMITS(sdev) sdev
 #endif
 
 #if COMPAT_SINCE(7, 0)

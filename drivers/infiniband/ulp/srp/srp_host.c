@@ -90,7 +90,7 @@ static int target_alloc(struct scsi_target *starget)
 	return 0;
 }
 
-static int configure_device(struct scsi_device *sdev COMPAT_SDEV_CONFIGURE_LIMITS)
+static int configure_device(COMPAT_WITH_LIMITS(struct scsi_device *sdev))
 {
 	struct srp_target *target = shost_priv(sdev->host);
 
