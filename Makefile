@@ -5,6 +5,7 @@
 # make test-7               I/O and redirects on the newest 7.x kernel
 # make install, uninstall   the drivers; make install-softib adds the software fabric
 # make deb                  Debian packages, in build/deb
+# make docs                 the manual as HTML, in build/docs
 
 ifdef KDIR
 RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h), \
@@ -22,7 +23,7 @@ MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 unexport O
 KBUILD := $(MAKE) -C $(KDIR) M=$(OUT)
 
-.PHONY: all modules install install-softib uninstall deb test-7 clean demo test lint
+.PHONY: all modules install install-softib uninstall deb test-7 clean demo test lint docs
 
 all: modules
 
@@ -66,3 +67,6 @@ test-7:
 
 lint:
 	@tests/run lint
+
+docs:
+	@scripts/docs build/docs
