@@ -24,10 +24,6 @@ struct gsi_query {
 	struct completion done;
 };
 
-#define DECLARE_QUERY(name, owner, buffer)					\
-	struct gsi_query name = { .client = (owner), .result = (buffer),	\
-				  .done = COMPLETION_INITIALIZER_ONSTACK(name.done) }
-
 static void end_query(struct gsi_query *query, int err)
 {
 	struct ib_gsi_client *client = query->client;
@@ -84,7 +80,11 @@ int ib_gsi_find_path(struct ib_gsi_client *client, struct ib_redirect *to, unsig
 		.reversible = 1,
 	};
 	struct ib_mad_agent *agent = client->agent;
-	DECLARE_QUERY(query, client, to);
+	struct gsi_query query = {
+		.client = client,
+		.result = to,
+		.done = COMPLETION_INITIALIZER_ONSTACK(query.done),
+	};
 	struct ib_sa_query *sa_query;
 	int id;
 
@@ -165,7 +165,11 @@ static void format_request(struct ib_gsi_client *client, const struct ib_gsi_cal
 static int post_and_wait(struct ib_gsi_client *client, struct ib_mad_send_buf *request,
 			 struct ib_mad *response)
 {
-	DECLARE_QUERY(query, client, response);
+	struct gsi_query query = {
+		.client = client,
+		.result = response,
+		.done = COMPLETION_INITIALIZER_ONSTACK(query.done),
+	};
 	int err;
 
 	request->context[0] = &query;
@@ -232,9 +236,10 @@ static int follow_redirect(struct ib_gsi_call *call, const void *class_port_info
 
 static bool is_valid_call(const struct ib_gsi_call *call)
 {
+	size_t room = sizeof(struct ib_mad) - ib_get_mad_data_offset(call->class->mgmt_class);
+
 	return gsi_class_is_valid(call->class) && is_reachable(&call->to) && call->timeout_ms &&
-	       call->timeout_ms <= INT_MAX / (call->retries + 1) &&
-	       call->size <= sizeof(struct ib_mad) - ib_get_mad_data_offset(call->class->mgmt_class);
+	       call->timeout_ms <= INT_MAX / (call->retries + 1) && call->size <= room;
 }
 
 /**

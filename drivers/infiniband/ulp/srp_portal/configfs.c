@@ -236,12 +236,25 @@ static ssize_t portal_state_show(struct config_item *item, char *page)
 			  *portal->trouble ? ": " : "", portal->trouble);
 }
 
-#define PORTAL_COUNTER(name)								\
-static ssize_t portal_##name##_show(struct config_item *item, char *page)		\
-{											\
-	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->name));	\
-}											\
-CONFIGFS_ATTR_RO(portal_, name)
+static ssize_t portal_redirected_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->redirected));
+}
+
+static ssize_t portal_refused_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->refused));
+}
+
+static ssize_t portal_dropped_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->dropped));
+}
+
+static ssize_t portal_queries_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->queries));
+}
 
 PORTAL_ATTR(portal_, device);
 PORTAL_ATTR(portal_, port);
@@ -250,10 +263,10 @@ PORTAL_ATTR(portal_, discovery);
 PORTAL_ATTR(portal_, default_backend);
 CONFIGFS_ATTR(portal_, enable);
 CONFIGFS_ATTR_RO(portal_, state);
-PORTAL_COUNTER(redirected);
-PORTAL_COUNTER(refused);
-PORTAL_COUNTER(dropped);
-PORTAL_COUNTER(queries);
+CONFIGFS_ATTR_RO(portal_, redirected);
+CONFIGFS_ATTR_RO(portal_, refused);
+CONFIGFS_ATTR_RO(portal_, dropped);
+CONFIGFS_ATTR_RO(portal_, queries);
 
 static struct configfs_attribute *portal_attrs[] = {
 	&portal_attr_device,

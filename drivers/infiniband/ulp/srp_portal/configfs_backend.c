@@ -18,19 +18,19 @@ static struct mutex *lock_of(struct config_item *item)
 	return &to_backend(item)->portal->lock;
 }
 
-#define BACKEND_SHOW(name, format, field)					\
+#define BACKEND_SHOW(name, format, value)					\
 static ssize_t backend_##name##_show(struct config_item *item, char *page)	\
 {										\
 	guard(mutex)(lock_of(item));						\
-	return sysfs_emit(page, format "\n", to_backend(item)->field);		\
+	return sysfs_emit(page, format "\n", value);				\
 }
 
-BACKEND_SHOW(qpn, "%u", to.qpn)
-BACKEND_SHOW(sl, "%u", to.sl)
-BACKEND_SHOW(drain, "%d", drain)
-BACKEND_SHOW(check, "%d", check)
-BACKEND_SHOW(redirected, "%llu", redirected)
-BACKEND_SHOW(failed_probes, "%llu", failed_probes)
+BACKEND_SHOW(qpn, "%u", to_backend(item)->to.qpn)
+BACKEND_SHOW(sl, "%u", to_backend(item)->to.sl)
+BACKEND_SHOW(drain, "%d", to_backend(item)->drain)
+BACKEND_SHOW(check, "%d", to_backend(item)->check)
+BACKEND_SHOW(redirected, "%llu", to_backend(item)->redirected)
+BACKEND_SHOW(failed_probes, "%llu", to_backend(item)->failed_probes)
 
 /* For a setting that decides what a probe does. Passes on a parser's answer. */
 static const char *void_verdict(struct config_item *item, const char *why)

@@ -151,7 +151,7 @@ const char *portal_parse_initiator(const char *text, struct portal_initiator *in
 	else if (parse_128_bits(text, parsed.bytes))
 		parsed.size = PORTAL_ID_SIZE;
 	else
-		return "expected a port GUID of 16 hexadecimal digits, or an initiator port ID of 32";
+		return "expected a port GUID of 16 hexadecimal digits, or a port ID of 32";
 	*initiator = parsed;
 	return NULL;
 }
