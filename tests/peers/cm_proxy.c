@@ -121,6 +121,7 @@ static int from_target(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 static int pass_req(struct connection *conn, struct cm_req_msg *req)
 {
 	const union ib_gid *target = IBA_GET_MEM_PTR(CM_REQ_PRIMARY_REMOTE_PORT_GID, req);
+	const u8 ack_timeout = IBA_GET(CM_REQ_PRIMARY_LOCAL_ACK_TIMEOUT, req);
 	struct sa_path_rec path = {
 		.rec_type = SA_PATH_REC_TYPE_IB,
 		.sgid = *target,
@@ -131,7 +132,7 @@ static int pass_req(struct connection *conn, struct cm_req_msg *req)
 		.sl = IBA_GET(CM_REQ_PRIMARY_SL, req),
 		.mtu = IBA_GET(CM_REQ_PATH_PACKET_PAYLOAD_MTU, req),
 		.rate = IBA_GET(CM_REQ_PRIMARY_PACKET_RATE, req),
-		.packet_life_time = max_t(u8, IBA_GET(CM_REQ_PRIMARY_LOCAL_ACK_TIMEOUT, req), 1) - 1,
+		.packet_life_time = ack_timeout ? ack_timeout - 1 : 0,
 	};
 	struct ib_cm_req_param param = {
 		.primary_path = &path,

@@ -154,6 +154,18 @@ static int do_stats(struct hca *hca, const struct args *args)
 	return 0;
 }
 
+/* Not %pe, which gives numbers on a kernel without CONFIG_SYMBOLIC_ERRNAME. */
+static const char *error_name(int err)
+{
+	static const char *const names[] = {
+		[EBUSY] = "EBUSY", [ECANCELED] = "ECANCELED", [EHOSTUNREACH] = "EHOSTUNREACH",
+		[ELOOP] = "ELOOP", [ENOKEY] = "ENOKEY", [EPROTO] = "EPROTO",
+		[EREMOTEIO] = "EREMOTEIO", [ETIMEDOUT] = "ETIMEDOUT",
+	};
+
+	return -err < ARRAY_SIZE(names) && names[-err] ? names[-err] : "unexpected";
+}
+
 static int do_call(struct hca *hca, const struct args *args)
 {
 	struct ib_gsi_class class = { .mgmt_class = args->class, .version = args->version };
@@ -175,8 +187,8 @@ static int do_call(struct hca *hca, const struct args *args)
 	if (args->class == TEST_CLASS)
 		memcpy(class.oui, test_class.oui, sizeof(class.oui));
 	err = ib_gsi_call(hca->client, &call);
-	snprintf(result, sizeof(result), "%pe status=0x%04x lid=%u qpn=%u data=%8phN", ERR_PTR(err),
-		 call.status, call.to.lid, call.to.qpn, data);
+	snprintf(result, sizeof(result), "-%s status=0x%04x errno=%d", error_name(err), call.status,
+		 -err);
 	if (!err)
 		snprintf(result, sizeof(result), "ok lid=%u qpn=%u data=%8phN", call.to.lid,
 			 call.to.qpn, data);
@@ -254,9 +266,11 @@ static int do_send(struct hca *hca, const struct args *args)
 static void naive_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 			   struct ib_mad_recv_wc *received)
 {
-	received->recv_buf.mad->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
-	send_raw(agent, ib_create_ah_from_wc(agent->qp->pd, received->wc, received->recv_buf.grh, 1),
-		 received->wc->src_qp, 0, received->recv_buf.mad);
+	struct ib_mad_recv_buf *buf = &received->recv_buf;
+
+	buf->mad->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
+	send_raw(agent, ib_create_ah_from_wc(agent->qp->pd, received->wc, buf->grh, 1),
+		 received->wc->src_qp, 0, buf->mad);
 	ib_free_recv_mad(received);
 }
 
@@ -326,10 +340,10 @@ static const struct {
 
 static int parse_argument(struct args *args, char *word)
 {
-#define ARG(name) { #name, &args->name }
-	const struct {
+#define ARG(name) { #name, offsetof(struct args, name) }
+	static const struct {
 		const char *name;
-		u64 *value;
+		size_t offset;
 	} known[] = {
 		ARG(hca), ARG(lid), ARG(guid), ARG(pkey), ARG(qpn), ARG(qkey), ARG(sl), ARG(grh),
 		ARG(class), ARG(version), ARG(method), ARG(attr), ARG(mod), ARG(timeout),
@@ -340,7 +354,7 @@ static int parse_argument(struct args *args, char *word)
 
 	for (i = 0; word && i < ARRAY_SIZE(known); i++)
 		if (!strcmp(name, known[i].name))
-			return kstrtou64(word, 0, known[i].value);
+			return kstrtou64(word, 0, (void *)args + known[i].offset);
 	return -EINVAL;
 }
 
