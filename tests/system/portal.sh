@@ -1,0 +1,437 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2119
+# The portal, in front of ib_srpt. The stock guest logs in with the kernel's own initiator.
+# guest stock: --kernel 6.12
+# guest debug: --kernel debug --icount
+
+. tests/lib/fabric.sh
+. tests/lib/partitions.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/portal.sh
+. tests/lib/gsi.sh
+
+P=$PORTALS/p
+INITIATOR_ID=0x00000000000000000651000000000101
+
+# softib0 logs in, 2 and 3 are targets, and 1 and 4 are kept from ib_srpt for portals.
+# softib4 has room for one P_Key.
+suite_setup() {
+	partitions '0x7fff ALL=full' '0x2 0=full 1=full 2=full 3=full'
+	fabric_up 5 profiles=,dual-port,,,one-pkey
+	portal_up p 1 2
+	portal_up q 4 2
+	read -r state <"$P/backends/b/state"
+	assert_eq "$state" 'down: it refuses Device Management queries'
+	target_load
+	target_port "$(gid_of 2)"
+	target_port "$(gid_of 3)"
+	if [[ $VARIANT == stock ]]; then
+		load_intree_initiator
+	else
+		load_initiator
+	fi
+	portals_down
+}
+
+case_setup() {
+	fabric log
+}
+
+has_only_mad_qps() {
+	(($(counter 0 qps) == 0))
+}
+
+# A host that has left sysfs still stands in the way of the same login, until its QPs are gone.
+hang_up() {
+	logout_all
+	wait_for 30 has_only_mad_qps
+}
+
+case_teardown() {
+	fabric mad off
+	fabric link softib2/1 up
+	hang_up
+	proxy_down
+	portals_down
+	target_enable "$(gid_of 2)" 1
+}
+
+# assert_lands_on HCA [OPTIONS]: a login through the portal ends there, and nowhere else.
+assert_lands_on() {
+	fabric log
+	login 1 "ch_count=1${2:+,$2}"
+	assert_packets 1 cm=REP
+	assert_packets 1 cm=REP "from=softib$1/1"
+	hang_up
+}
+
+assert_login_refused() {
+	assert_fails eval "target_line 1 '${1:-}' >$ADD_TARGET" 2>/dev/null
+	no_hosts
+}
+
+test_redirect_with_path_lookup() {
+	portal_up p 1 2
+	login 1 ch_count=1
+	assert_packets 1 from=softib1/1 cm=REJ reason=24
+	assert_packets 2 from=softib0/1 class=0x03 attr=0x0035
+	assert_packets 1 cm=REQ to=softib2/1 dqp=1 "req_dgid=$(gid_of 2)"
+	assert_eq "$(<"$P/redirected") $(<"$P/backends/b/redirected") $(<"$P/refused")" '1 1 0'
+	verify_io
+}
+
+test_redirect_with_lid() {
+	portal_up p 1 2 redirect=lid
+	login 1 ch_count=1
+	assert_packets 1 from=softib1/1 cm=REJ reason=24
+	assert_packets 1 from=softib0/1 class=0x03 attr=0x0035
+	assert_packets 1 cm=REQ to=softib2/1 "req_dlid=$(lid_of 2)" "req_dgid=$(gid_of 2)"
+}
+
+# The kernel's own initiator follows this kind only for certain vendors.
+test_redirect_with_gid() {
+	portal_up p 1 2 redirect=gid check=0
+	target_line 1 ch_count=1,ioc_guid=0005ad0000000001 >"$ADD_TARGET" || true
+	assert_packets 1 from=softib1/1 cm=REJ reason=25
+	assert_packets 1 cm=REQ to=softib2/1 "req_dgid=$(gid_of 2)"
+}
+
+test_unchecked_back_end_is_not_probed() {
+	portal_up p 1 2 redirect=lid "lid=$(lid_of 2)" check=0
+	assert_lands_on 2
+	assert_file "$P/backends/b/state" unchecked
+	assert_packets 0 from=softib1/1 'class=0x0[36]'
+}
+
+test_partition_is_the_requests_unless_set() {
+	portal_up p 1 2
+	assert_lands_on 2 pkey=8002
+	assert_packets 1 cm=REJ pkey=0x8002
+	assert_packets 1 cm=REQ to=softib2/1 pkey=0x8002 req_pkey=0x8002
+	echo ffff >"$P/backends/b/pkey"
+	# One that the target refuses: the kernel's own initiator would hang in its LUN scan.
+	assert_login_refused pkey=8002,initiator_ext=1
+	assert_packets 1 cm=REQ to=softib2/1 pkey=0xffff req_pkey=0xffff
+}
+
+test_chain_through_one_pkey_hardware() {
+	portal_up p 1 4
+	portal_up q 4 3 redirect=lid
+	assert_lands_on 3
+	assert_packets 1 from=softib4/1 cm=REJ reason=24
+}
+
+test_rules_default_and_drain() {
+	portal_up p 1 2
+	portal_backend p c 3
+	echo c >"$P/default_backend"
+	assert_lands_on 3
+	mkdir "$P"/rules/{port,id}
+	set_attributes "$P/rules/port" "initiator=$(guid_of 0)" backend=b
+	assert_lands_on 2
+	set_attributes "$P/rules/id" initiator=$INITIATOR_ID backend=c
+	assert_lands_on 3
+	echo 1 >"$P/backends/c/drain"
+	assert_lands_on 2
+	echo 1 >"$P/backends/b/drain"
+	assert_login_refused
+	assert_packets 1 from=softib1/1 cm=REJ reason=28
+	assert_file "$P/refused" 1
+	assert_logged "p: refused initiator $INITIATOR_ID"
+}
+
+# The first channel's REP is held back, and the default changes meanwhile.
+test_all_channels_land_on_one_back_end() {
+	local job
+
+	portal_up p 1 2
+	portal_backend p c 3
+	echo b >"$P/default_backend"
+	fabric mad delay 07 13 1 1500
+	target_line 1 ch_count=4 >"$ADD_TARGET" &
+	job=$!
+	wait_for 10 file_is "$P/redirected" 1
+	set_attributes "$P" default_backend=c backends/b/drain=1
+	assert_packets 0 cm=RTU
+	wait "$job"
+	assert_packets 4 cm=RTU to=softib2/1
+	assert_packets 0 cm=REQ to=softib3/1
+	[[ $VARIANT != stock ]] || assert_file "$P/backends/b/redirected" 4
+	hang_up
+	assert_lands_on 3
+}
+
+test_nobody_is_sent_to_a_dead_back_end() {
+	portal_up p 1 2
+	portal_backend p c 3
+	echo b >"$P/default_backend"
+	assert_file "$P/backends/b/state" up
+	fabric link softib2/1 silent
+	nap 0.3
+	assert_lands_on 3
+	assert_packets 0 cm=REQ "dlid=$(lid_of 2)"
+	assert_logged 'back end b is down: it does not answer'
+	assert_file "$P/backends/b/failed_probes" 1
+	fabric link softib2/1 up
+	assert_file "$P/backends/b/state" up
+	assert_lands_on 2
+}
+
+test_old_bad_news_refuses_nobody() {
+	portal_up p 1 4
+	assert_file "$P/backends/b/state" 'down: it refuses Device Management queries'
+	portal_up q 4 2
+	assert_lands_on 2
+}
+
+test_target_that_no_back_end_offers() {
+	portal_up p 1 2
+	assert_login_refused ioc_guid=1234,id_ext=1234
+	assert_packets 0 cm=REQ to=softib2/1
+}
+
+test_back_end_states() {
+	portal_up p 1 2 gid=fe80::1234
+	assert_file "$P/backends/b/state" 'down: the subnet administrator gave no path to it'
+	set_attributes "$P" enable=0 service_id=1234 "backends/b/gid=$(gid_of 2)"
+	assert_file "$P/backends/b/state" 'unknown: the portal is not listening'
+	echo 1 >"$P/enable"
+	assert_file "$P/backends/b/state" "down: it does not offer the portal's service ID"
+}
+
+# What ibsrpdm prints about one port, less its address.
+described() {
+	ibsrpdm -d /dev/infiniband/umad0 |
+		awk -v RS='IO Unit Info:' -v guid="$(guid_of "$1")" 'index($0, substr(guid, 3))' |
+		grep -E '^ {8}' | sort -u
+}
+
+test_ibsrpdm_sees_what_the_back_ends_offer() {
+	local lines
+
+	portal_up p 1 2
+	portal_backend p c 3
+	lines=$(ibsrpdm -c -d /dev/infiniband/umad0 | grep "dgid=fe80.*0201,")
+	assert_eq "$(sort <<<"$lines")" "$(target_line 1 | sed 'h; s/pkey=ffff/pkey=8002/; G')"
+	assert_packets 3 from=softib1/1 to=softib0/1 class=0x06 sqp=1 pkey=0x8002 status=0x0000
+	lines=$(described 2)
+	assert_match "$lines" 'Linux SRP target'
+	assert_eq "$(described 1)" "$lines"
+}
+
+test_nothing_is_advertised_without_a_back_end() {
+	portal_up p 1 2
+	dm_query 0 1 0x8002
+	assert_match "$RESULT" 'data=0001200010000000'
+	echo 1 >"$P/backends/b/drain"
+	dm_query 0 1 0x8002
+	assert_match "$RESULT" 'data=0002200000000000'
+	set_attributes "$P/backends/b" "gid=$(gid_of 4)" drain=0
+	dm_query 0 1 0x8002
+	assert_match "$RESULT" 'data=0002200000000000'
+	assert_file "$P/queries" 3
+}
+
+test_srp_daemon_logs_in_within_a_partition() {
+	portal_up p 1 2
+	printf 'a dgid=fe800000000000000651000000000201,pkey=8002\nd\n' >/run/srp_daemon.conf
+	srp_daemon -e -o -i softib0 -p 1 -f /run/srp_daemon.conf
+	find_host
+	wait_for 20 has_disk
+	assert_eq "$(<"$HOST/orig_dgid") $(<"$HOST/dgid") $(<"$HOST/pkey")" \
+		"$(gid_of 1) $(gid_of 2) 0x8002"
+}
+
+has_sent() {
+	(($(counter "$1" sends) > $2))
+}
+
+# The recipe of Documentation/portal.rst.
+test_move_under_io() {
+	local old new job
+
+	portal_up p 1 2
+	login 1
+	old=$(counter 2 sends) new=$(counter 3 sends)
+	verify_io --bsrange=4k-4k --size=2m --rate_iops=,200 &
+	job=$!
+	wait_for 30 has_sent 2 $((old + 50))
+
+	portal_backend p new 3
+	assert_file "$P/backends/new/state" up
+	echo 1 >"$P/backends/b/drain"
+	target_enable "$(gid_of 2)" 0
+	wait_for 60 file_is "$P/backends/new/redirected" '[1-9]*'
+	rmdir "$P/backends/b"
+
+	wait "$job"
+	has_sent 3 $((new + 512))
+	assert_file "$HOST/dgid" "$(gid_of 3)"
+	[[ $(dmesg) != *'I/O error'* ]]
+}
+
+reconnected() {
+	[[ $(packets cm=RTU from=softib0/1) ]] && file_is "$RPORT/state" running
+}
+
+# Between the two machines, CM MADs pass only from QP1 to the pool's QP and back.
+assert_cm_uses_the_pool() {
+	local out=(class=0x07 from=softib0/1 to=softib2/1) back=(class=0x07 from=softib2/1 to=softib0/1)
+
+	assert_eq "$(packets "${out[@]}" "dlid=$(lid_of 2)" sqp=1 "dqp=$PROXY_QPN" fate=delivered)" \
+		"$(packets "${out[@]}")"
+	assert_eq "$(packets "${back[@]}" "slid=$(lid_of 2)" "sqp=$PROXY_QPN" dqp=1 fate=delivered)" \
+		"$(packets "${back[@]}")"
+	assert_packets 0 class=0x07 from=softib0/1 to=softib0/1
+	assert_packets 0 class=0x07 'fate=[^d].*'
+	assert_packets 0 cm=REJ reason=10
+}
+
+test_login_through_a_pool_qp() {
+	proxy_up 2 0x8002
+	portal_up p 1 2 redirect=lid "qpn=$PROXY_QPN"
+	login 1 ch_count=2,pkey=8002
+	assert_packets 2 cm=REQ "dqp=$PROXY_QPN" pkey=0x8002
+	assert_packets 2 cm=REP "sqp=$PROXY_QPN" pkey=0x8002
+	assert_packets 2 cm=RTU "dqp=$PROXY_QPN"
+	verify_io
+	assert_packets some from=softib0/1 to=softib2/1 op=SEND pkey=0x8002
+	assert_cm_uses_the_pool
+
+	fabric log
+	echo 1 >"$RPORT/reconnect_delay"
+	fabric qp-error softib0
+	wait_for 60 reconnected
+	verify_io
+	assert_packets 2 cm=RTU "dqp=$PROXY_QPN"
+	assert_cm_uses_the_pool
+
+	fabric log
+	hang_up
+	assert_packets 2 cm=DREQ "dqp=$PROXY_QPN"
+	assert_packets 2 cm=DREP "sqp=$PROXY_QPN"
+	assert_cm_uses_the_pool
+}
+
+# assert_cannot_listen ERROR REASON [ATTRIBUTE=VALUE...]
+assert_cannot_listen() {
+	set_attributes "$PORTALS/x" "${@:3}"
+	assert_refused "$PORTALS/x/enable" 1 "$1"
+	assert_match "$(<"$PORTALS/x/state")" "^disabled: $2"
+	assert_file "$PORTALS/x/enable" 0
+}
+
+test_says_why_it_cannot_listen() {
+	portal_up p 1 2
+	mkdir "$PORTALS/x"
+	assert_cannot_listen Invalid 'device is not set'
+	assert_cannot_listen Invalid 'service_id is not set' device=mlx5_9
+	assert_cannot_listen 'No such device' 'there is no RDMA device named mlx5_9' "service_id=$SERVICE"
+	assert_cannot_listen 'No such device' 'softib2 has no port 2' device=softib2 port=2
+	assert_cannot_listen 'in use' 'the service ID is taken on softib2' port=1
+	assert_cannot_listen 'in use' 'Device Management is taken' service_id=1234
+	assert_logged 'x: cannot listen: Device Management is taken'
+	set_attributes "$PORTALS/x" discovery=0 enable=1
+	assert_file "$PORTALS/x/state" listening
+	assert_refused "$P/device" softib4 busy
+	assert_lands_on 2
+}
+
+test_other_port_of_the_device_is_not_served() {
+	portal_up p 1 2
+	assert_login_refused dgid=fe800000000000000651000000000202
+	assert_packets 1 from=softib1/2 cm=REJ reason=8
+}
+
+test_input_as_typed() {
+	local b=$P/backends/b
+
+	portal_up p 1 2
+	printf ' FE80::651:0:0:401 \r\n\r\n' >"$b/gid"
+	printf 'LID\r\n' >"$b/redirect"
+	assert_eq "$(<"$b/gid") $(<"$b/redirect")" "$(gid_of 3) lid"
+	echo c >"$P/default_backend"
+	assert_logged 'p: there is no back end named c yet'
+	assert_refused "$b/gid" "$(guid_of 2)" Invalid
+	assert_logged "b/gid: cannot take '0x0651.*': that is a GUID"
+	assert_refused "$b/redirect" $'path\r\e[2J' Invalid
+	assert_logged 'cannot take .path\\r\\e\[2J.: expected path, lid or gid'
+	assert_refused "$b/sl" 16 Invalid
+	assert_refused "$b/qpn" 0 Invalid
+	assert_refused "$b/gid" "$(printf %300s x)" Invalid
+	assert_refused "$P/enable" 10 Invalid
+	assert_fails mkdir "$P/backends/a b" 2>/dev/null
+	mkdir "$P"/rules/{one,two}
+	guid_of 0 >"$P/rules/one/initiator"
+	assert_refused "$P/rules/two/initiator" 0651:0000:0000:0101 Invalid
+	assert_lands_on 3
+}
+
+test_settings_can_be_written_back() {
+	local file value count=0
+
+	portal_up p 1 2 redirect=lid lid=0x10 pkey=8002 qpn=0x1234 sl=3 drain=1 check=0
+	mkdir "$PORTALS/x" "$P"/backends/blank "$P"/rules/{blank,port,id}
+	set_attributes "$P" default_backend=b rules/port/backend=b \
+		"rules/port/initiator=$(guid_of 0)" rules/id/initiator=$INITIATOR_ID
+	while read -r file; do
+		read -r value <"$file"
+		echo "$value" >"$file"
+		file_is "$file" "$value"
+		((++count))
+	done < <(find "$PORTALS" -type f -perm -200)
+	assert_eq "$count" 34
+}
+
+test_limit_on_back_ends() {
+	portal_up p 1 2
+	mkdir "$P"/backends/{2..256}
+	assert_match "$(mkdir "$P/backends/257" 2>&1)" 'No space'
+	assert_lands_on 2
+}
+
+has_probed() {
+	[[ $(packets from=softib1/1 class=0x06) ]]
+}
+
+test_removal_while_a_login_waits() {
+	local job
+
+	portal_up p 1 2
+	fabric link softib2/1 silent
+	assert_login_refused &
+	job=$!
+	wait_for 10 has_probed
+	portal_down p
+	wait "$job"
+	assert_packets 1 from=softib1/1 cm=REJ reason=28
+}
+
+is_advertised() {
+	local mask
+
+	read -r mask <"$(port_dir "$1")/cap_mask"
+	((mask & 0x80000))
+}
+
+test_device_goes_and_returns() {
+	portal_up p 1 2
+	fabric unplug softib1
+	assert_file "$P/state" 'waiting: softib1 was removed'
+	fabric plug softib1
+	assert_file "$P/state" listening
+	wait_for 60 all_ports_active
+	assert_lands_on 2
+}
+
+test_unload() {
+	portal_up p 1 2
+	is_advertised 1
+	assert_fails rmmod ib_srp_portal 2>/dev/null
+	portal_down p
+	assert_fails is_advertised 1
+	rmmod ib_srp_portal
+	assert_login_refused
+	assert_packets 1 from=softib1/1 cm=REJ reason=8
+}
