@@ -49,6 +49,11 @@ verify_mixed_io() {
 	assert_file "$HOST/reconnects" 0
 }
 
+# any_bytes COUNT: a regular expression for that many bytes in hex. mawk has no {COUNT}.
+any_bytes() {
+	printf "%$(($1 * 2))s" | tr ' ' .
+}
+
 # assert_commands REGEX: some SRP_CMD has these bytes from its format field on.
 assert_commands() {
 	assert_packets some to=softib$TARGET/1 "data=0200000000$1.*"
@@ -107,7 +112,7 @@ test_polled_queue() {
 	# Nothing above max_sect: Linux 6.1 retries for ever a polled request that needs splitting.
 	verify_io --ioengine=io_uring --hipri
 	# The low half of a tag holds its hardware queue, here the second.
-	assert_packets some to=softib$TARGET/1 'data=02.{14}.{4}0100.*'
+	assert_packets some to=softib$TARGET/1 "data=02$(any_bytes 9)0100.*"
 }
 
 test_sense_data_and_residuals() {
@@ -123,7 +128,7 @@ test_lun_and_host_reset() {
 	login_from 0
 	fabric log
 	sg_reset --no-esc --device "$DISK"
-	assert_packets 1 to=softib$TARGET/1 'data=01.{58}08.*'
+	assert_packets 1 to=softib$TARGET/1 "data=01$(any_bytes 29)08.*"
 	sg_reset --no-esc --host "$DISK"
 	assert_file "$HOST/reconnects" 1
 	verify_io
