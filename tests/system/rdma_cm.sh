@@ -29,25 +29,21 @@ device() {
 	target_port "$gid" "0x0000000000000000${gid:16}"
 }
 
-listen_on() {
-	echo "$1" >$LIO/srpt/discovery_auth/rdma_cm_port
-}
-
 suite_setup() {
 	modprobe -a rdma_rxe siw
 	target_load
 	mkdir -p $LIO/srpt
 	device rxe 1
 	device siw 2
-	listen_on 5555
 	load_initiator
 }
 
 case_teardown() {
 	logout_all
-	file_is /proc/sys/net/ipv6/bindv6only 1 || return 0
-	echo 0 >/proc/sys/net/ipv6/bindv6only
-	listen_on 5555
+}
+
+case_setup() {
+	echo 5555 >$LIO/srpt/discovery_auth/rdma_cm_port
 }
 
 use() {
@@ -81,9 +77,9 @@ test_rxe_ipv6_with_a_scope() {
 
 test_siw_ipv4() {
 	# siw takes no IPv4 on an IPv6 listener, and ib_srpt listens on IPv4 only if that one is taken.
-	echo 1 >/proc/sys/net/ipv6/bindv6only
-	listen_on 4444
-	listen_on 4444
+	perl -MSocket=:all -e 'socket S, AF_INET6, SOCK_STREAM, 0; setsockopt S, IPPROTO_IPV6, IPV6_V6ONLY, 1;
+		bind S, pack_sockaddr_in6(4444, IN6ADDR_ANY) and listen S, 1 and open F, ">", shift or die $!;
+		syswrite F, 4444 or die $!' $LIO/srpt/discovery_auth/rdma_cm_port
 	works_and_reconnects siw dest=10.2.0.1:4444
 }
 
