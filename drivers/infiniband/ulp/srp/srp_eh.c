@@ -18,7 +18,8 @@ int srp_unanswered_result(struct scsi_cmnd *scmd, u8 host_status)
 	 * After DID_RESET the midlayer repeats reads and writes, but not its own
 	 * commands. Yet if sd's MODE SENSE fails, it never flushes the write cache.
 	 */
-	if (host_status == DID_RESET && blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) && scmd->allowed)
+	if (host_status == DID_RESET && blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) &&
+	    scmd->allowed)
 		host_status = DID_TRANSPORT_DISRUPTED;
 	return host_status << 16;
 }

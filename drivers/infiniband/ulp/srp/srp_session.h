@@ -21,7 +21,7 @@ struct srp_watchdog {
 struct srp_session {
 	struct srp_target *target;
 	struct srp_watchdog watchdog;
-	/* The first failure of any channel. The fields after @failed are guarded by target->lock. */
+	/* The first failure of any channel. Both fields are written under target->lock. */
 	bool failed;
 	char failure[SRP_MESSAGE_LEN];
 	/* Constant once the session is open. Polled channels come last. */

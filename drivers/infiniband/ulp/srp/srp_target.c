@@ -155,7 +155,8 @@ static void report_login(struct srp_target *target, const char *level, const cha
 			 const char *cause)
 {
 	if (__ratelimit(&target->log_limit))
-		srp_log(level, target, "%s: %s%s%s", what, target->chain, *cause ? ": " : "", cause);
+		srp_log(level, target, "%s: %s%s%s", what, target->chain, *cause ? ": " : "",
+			cause);
 	srp_port_record(target->port, "host%u id_ext=%016llx %s: %s%s%s", target->host->host_no,
 			target->options.id_ext, what, target->chain, *cause ? ": " : "", cause);
 }
@@ -277,7 +278,7 @@ static bool try_to_reconnect(struct srp_target *target)
 		srp_session_close(session, DID_ERROR);
 		return false;
 	}
-	/* The transport leaves this pending, and it would pause I/O or cut the next outage short. */
+	/* The transport leaves this pending, to pause I/O or count against the next outage. */
 	cancel_delayed_work(&target->rport->reconnect_work);
 	target->reported_error = 0;
 	atomic_inc(&target->count.reconnects);
@@ -431,7 +432,7 @@ static void remove_host(struct srp_target *target)
 	struct srp_session *session;
 
 	announce(target, SRP_REMOVING);
-	/* A scan may be stuck on a target that does not answer, but one about to end does no harm. */
+	/* A scan may be stuck on a target that does not answer. Let a healthy one finish. */
 	while (work_busy(&target->scan_work) && time_before(jiffies, deadline))
 		schedule_timeout_uninterruptible(1);
 	scoped_guard(mutex, &target->session_mutex) {
@@ -489,7 +490,9 @@ struct srp_target *srp_target_create(struct srp_port *port, const struct srp_opt
 	target->host = host;
 	target->port = port;
 	target->options = *options;
-	target->given = (struct ib_redirect) { .gid = options->dgid, .pkey = options->pkey, .qpn = 1 };
+	target->given.gid = options->dgid;
+	target->given.pkey = options->pkey;
+	target->given.qpn = 1;
 	target->last_good = target->given;
 	target->cm = srp_uses_rdma_cm(options) ? &srp_rdma_cm_ops : &srp_ib_cm_ops;
 	target->polled_count = options->poll_queues;
