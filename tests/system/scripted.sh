@@ -213,10 +213,12 @@ test_credits_taken_away_and_given_back() {
 
 test_credits_never_returned() {
 	script credits 2
-	connect keepalive_ms=0
+	connect keepalive_ms=0,ack_timeout_ms=500
 	script fault keep-credit
 	read_disk
-	await_reconnects 1 90
+	nap 29
+	assert_file "$HOST/reconnects" 0
+	await_reconnects 1 15
 	assert_logged 'connection lost: .*no credits'
 	assert_read_back
 }

@@ -11,7 +11,7 @@ static struct workqueue_struct *close_wq;
 static LIST_HEAD(connections);
 static DEFINE_MUTEX(connections_lock);
 
-void for_each_connection(void (*action)(struct connection *c, int argument), int argument)
+void visit_connections(void (*action)(struct connection *c, int argument), int argument)
 {
 	struct connection *c;
 

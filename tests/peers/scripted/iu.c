@@ -69,7 +69,11 @@ void order_opcode(struct connection *c, int opcode)
 /* A failure, which would show if the initiator took it for the answer to a command. */
 static void send_stray(struct connection *c, u64 tag)
 {
-	struct srp_rsp iu = { .opcode = SRP_RSP, .tag = tag, .status = SAM_STAT_RESERVATION_CONFLICT };
+	struct srp_rsp iu = {
+		.opcode = SRP_RSP,
+		.tag = tag,
+		.status = SAM_STAT_RESERVATION_CONFLICT,
+	};
 
 	send_iu(c, &iu, sizeof(iu));
 }

@@ -16,33 +16,30 @@ static const struct script good_behaviour = {
 struct script script;
 struct tally tally;
 
-#define SETTING(name, type)	module_param_named(name, script.name, type, 0644)
-#define COUNTER(name)		module_param_named(name, tally.name.counter, int, 0444)
-
-SETTING(credits, int);
-SETTING(max_it_iu, uint);
-SETTING(max_ti_iu, uint);
-SETTING(login_opcode, byte);
-SETTING(login_flags, byte);
-SETTING(refusal, uint);
-SETTING(cm_reject, uint);
-SETTING(max_channels, uint);
-SETTING(deaf, bool);
-SETTING(hung, bool);
-SETTING(credit_by_request, bool);
-SETTING(drop_at, int);
-COUNTER(requests);
-COUNTER(channels);
-COUNTER(held);
-COUNTER(overdrafts);
-COUNTER(external_tables);
-COUNTER(immediate);
-COUNTER(keepalives);
-COUNTER(aborts);
-COUNTER(resets);
-COUNTER(cred_rsps);
-COUNTER(aer_rsps);
-COUNTER(rdma_refused);
+module_param_named(credits, script.credits, int, 0644);
+module_param_named(max_it_iu, script.max_it_iu, uint, 0644);
+module_param_named(max_ti_iu, script.max_ti_iu, uint, 0644);
+module_param_named(login_opcode, script.login_opcode, byte, 0644);
+module_param_named(login_flags, script.login_flags, byte, 0644);
+module_param_named(refusal, script.refusal, uint, 0644);
+module_param_named(cm_reject, script.cm_reject, uint, 0644);
+module_param_named(max_channels, script.max_channels, uint, 0644);
+module_param_named(deaf, script.deaf, bool, 0644);
+module_param_named(hung, script.hung, bool, 0644);
+module_param_named(credit_by_request, script.credit_by_request, bool, 0644);
+module_param_named(drop_at, script.drop_at, int, 0644);
+module_param_named(requests, tally.requests.counter, int, 0444);
+module_param_named(channels, tally.channels.counter, int, 0444);
+module_param_named(held, tally.held.counter, int, 0444);
+module_param_named(overdrafts, tally.overdrafts.counter, int, 0444);
+module_param_named(external_tables, tally.external_tables.counter, int, 0444);
+module_param_named(immediate, tally.immediate.counter, int, 0444);
+module_param_named(keepalives, tally.keepalives.counter, int, 0444);
+module_param_named(aborts, tally.aborts.counter, int, 0444);
+module_param_named(resets, tally.resets.counter, int, 0444);
+module_param_named(cred_rsps, tally.cred_rsps.counter, int, 0444);
+module_param_named(aer_rsps, tally.aer_rsps.counter, int, 0444);
+module_param_named(rdma_refused, tally.rdma_refused.counter, int, 0444);
 module_param_named(faults, script.faults.counter, int, 0444);
 module_param_string(initiator_id, tally.initiator_id, sizeof(tally.initiator_id), 0444);
 module_param_string(target_id, tally.target_id, sizeof(tally.target_id), 0444);
@@ -131,7 +128,7 @@ static int set_order(const char *text, const struct kernel_param *param)
 		return -EINVAL;
 	for (i = 0; i < ARRAY_SIZE(orders); i++) {
 		if (!strcmp(name, orders[i].name)) {
-			for_each_connection(orders[i].action, argument);
+			visit_connections(orders[i].action, argument);
 			return 0;
 		}
 	}
@@ -143,7 +140,7 @@ module_param_call(order, set_order, NULL, NULL, 0200);
 static int set_behave(const char *text, const struct kernel_param *param)
 {
 	script = good_behaviour;
-	memset(&tally.events, 0, sizeof(tally.events));
+	memset_startat(&tally, 0, requests);
 	return 0;
 }
 module_param_call(behave, set_behave, NULL, NULL, 0200);

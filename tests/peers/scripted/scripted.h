@@ -57,11 +57,10 @@ struct script {
 /* Module parameters too, which a test reads. */
 struct tally {
 	atomic_t channels, held;
-	struct_group(events,
-		atomic_t requests, overdrafts, external_tables, immediate, keepalives;
-		atomic_t aborts, resets, cred_rsps, aer_rsps, rdma_refused;
-	);
 	char initiator_id[33], target_id[33];
+	/* Events, from here to the end. */
+	atomic_t requests, overdrafts, external_tables, immediate, keepalives;
+	atomic_t aborts, resets, cred_rsps, aer_rsps, rdma_refused;
 };
 
 struct receive {
@@ -109,7 +108,7 @@ extern struct tally tally;
 /* connection.c */
 int connections_start(void);
 void connections_stop(void);
-void for_each_connection(void (*action)(struct connection *c, int argument), int argument);
+void visit_connections(void (*action)(struct connection *c, int argument), int argument);
 void connection_close(struct connection *c);
 void connection_receive(struct connection *c, struct receive *receive);
 int connection_post(struct connection *c, enum ib_wr_opcode opcode, void *data, u32 len,
