@@ -1,0 +1,505 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2119
+# Faults of the fabric and the target, and how soon we get over them on the instruction clock.
+# softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 has the SM.
+# guest debug: --kernel debug --icount
+# packages: dmsetup
+
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/scripted.sh
+. tests/lib/multipath.sh
+
+# What Documentation/recovery.rst recommends for failing over in a second.
+QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
+FAILSLAB=/sys/kernel/debug/failslab
+
+suite_setup() {
+	echo 'Default=0x7fff : ALL=full; other=0x0005 : ALL=full;' >/run/partitions.conf
+	fabric_up 4
+	modprobe srp_scripted
+	target_load
+	target_port "$(gid_of 2)"
+	target_port "$(gid_of 3)" 0x00000000000000000651000000000501
+	scripted_load
+	load_initiator
+}
+
+case_teardown() {
+	local hca
+
+	script behave 1
+	fabric mad off
+	fabric fail-verb softib0 0
+	for hca in 0 1 2; do
+		fabric link "softib$hca/1" up
+	done
+	wait_for 30 all_ports_active
+	multipath_down
+	logout_and_check
+	target_enable "$(gid_of 2)" 1 2>/dev/null || true
+}
+
+# connect HCA [OPTIONS]
+connect() {
+	login "$1" "queue_size=4${2:+,$2}"
+	round_trip
+}
+
+# await_state STATE SECONDS
+await_state() {
+	wait_for "$2" file_is "$HOST/login_state" "$1"
+}
+
+# Start a write that the scripted target sits on.
+hold_a_write() {
+	script fault hold
+	write_disk &
+	WRITER=$!
+	assert_tally held 1
+}
+
+# Lose the connection to a target that takes no notice of logins either.
+lose_silent_target() {
+	script deaf 1
+	script order disconnect
+	await_state reconnecting 1
+}
+
+test_outages_end_within_a_second() {
+	local seconds
+
+	connect 2
+	for seconds in 1 12; do
+		target_enable "$(gid_of 2)" 0
+		write_disk &
+		nap "$seconds"
+		assert_file "$RPORT/state" blocked
+		target_enable "$(gid_of 2)" 1
+		start_clock
+		wait $!
+		assert_within 1000
+		assert_read_back
+	done
+}
+
+test_silent_outage_ends_within_a_second() {
+	local seconds
+
+	connect 1 "$QUICK"
+	for seconds in 2 12; do
+		fabric link softib1/1 silent
+		write_disk &
+		nap "$seconds"
+		assert_file "$RPORT/state" blocked
+		fabric link softib1/1 up
+		start_clock
+		wait $!
+		assert_within 1000
+		assert_read_back
+	done
+}
+
+test_broken_connection_with_a_write_in_flight() {
+	local event count=0
+
+	connect 1 ch_count=2
+	for event in 'fabric qp-error softib0' 'fabric cq-error softib0' 'script order disconnect'; do
+		hold_a_write
+		start_clock
+		$event
+		wait "$WRITER"
+		assert_within 1000
+		assert_file "$HOST/reconnects" $((++count))
+		assert_read_back
+	done
+}
+
+test_fast_io_fail_is_on_time() {
+	connect 1 ack_timeout_ms=60
+	rport fast_io_fail_tmo 5
+	fabric link softib1/1 silent
+	read_disk &
+	await_state reconnecting 2
+	start_clock
+	assert_fails wait $!
+	assert_true "$(elapsed_ms) > 4800"
+	assert_within 5500
+	fabric link softib1/1 up
+	await_state live 30
+	assert_read_back
+}
+
+test_dev_loss_removes_the_host() {
+	connect 1
+	rport fast_io_fail_tmo off
+	rport dev_loss_tmo 3
+	hold_a_write
+	lose_silent_target
+	start_clock
+	assert_fails wait "$WRITER"
+	wait_for 1 no_hosts
+	assert_true "$(elapsed_ms) > 2800"
+	assert_within 3600
+}
+
+test_retries_slow_down_once_io_fails() {
+	local before
+
+	connect 1
+	rport fast_io_fail_tmo 5
+	script refusal 0x10001
+	script order disconnect
+	nap 5.5
+	# An attempt asks the last good address, and then the given one.
+	before=$(<"$SCRIPTED/requests")
+	assert_true "$before / 2 >= 8 && $before / 2 <= 15" "attempts in 5 s"
+	nap 25
+	assert_eq $((($(<"$SCRIPTED/requests") - before) / 2)) 2 "attempts in 25 s more"
+	assert_eq "$(dmesg | grep -c 'ib_srp: reconnect failed')" 1
+}
+
+test_reconnect_delay_off_means_off() {
+	connect 1
+	rport reconnect_delay off
+	script behave 1
+	script order disconnect
+	nap 20
+	assert_tally requests 0
+	rport reconnect_delay 1
+	await_reconnects 1 2
+	assert_read_back
+}
+
+test_delete_during_a_reconnect() {
+	connect 1
+	hold_a_write
+	lose_silent_target
+	nap 1
+	start_clock
+	rport delete 1
+	script deaf 0
+	# A new login waits for the old host to go.
+	target_line 1 queue_size=4 >"$ADD_TARGET"
+	assert_within 2000
+	assert_fails wait "$WRITER"
+}
+
+test_rmmod_during_a_reconnect() {
+	connect 1
+	rport fast_io_fail_tmo 0
+	lose_silent_target
+	preload rmmod
+	nap 1
+	start_clock
+	rmmod ib_srp
+	assert_within 2000
+	script deaf 0
+	load_initiator
+	connect 1
+}
+
+test_silent_target_delays_no_other_login() {
+	local line
+
+	line=$(target_line 1 id_ext=1)
+	fabric link softib1/1 silent
+	start_clock
+	assert_refused "$ADD_TARGET" "$line" 'timed out' &
+	nap 0.5
+	login 2 queue_size=4
+	assert_within 2000
+	wait $!
+	assert_within 20000
+}
+
+test_signal_ends_add_target() {
+	local stage line
+
+	line=$(target_line 1)
+	for stage in 'fabric mad drop 03 0035 99' 'script deaf 1' 'script credits 0' 'script hung 1'; do
+		$stage
+		echo "$line" >"$ADD_TARGET" &
+		nap 0.5
+		start_clock
+		kill $!
+		assert_fails wait $!
+		assert_within 100
+		wait_for 2 no_hosts
+		wait_for 1 all_released
+		fabric mad off
+		script behave 1
+	done
+}
+
+test_harmless_signal_does_not_fail_add_target() {
+	script deaf 1
+	# The end of this job sends the shell a SIGCHLD.
+	{ nap 0.5 && script deaf 0; } &
+	connect 1
+}
+
+test_own_cable_pulled_while_idle() {
+	connect 1
+	start_clock
+	fabric link softib0/1 down
+	await_state reconnecting 1
+	assert_within 200
+	assert_file "$RPORT/state" blocked
+	# Long after I/O has begun to fail, the port's return still starts a login at once.
+	nap 17
+	fabric link softib0/1 up
+	wait_for 30 all_ports_active
+	await_state live 1
+	assert_read_back
+}
+
+test_far_cable_pulled_while_idle() {
+	local without
+
+	connect 1 keepalive_ms=0,initiator_ext=1
+	without=$HOST
+	connect 1
+	fabric link softib1/1 down
+	nap 20
+	await_state reconnecting 30
+	assert_file "$without/login_state" live
+}
+
+test_hung_target_while_idle() {
+	connect 1 ack_timeout_ms=500
+	script hung 1
+	nap 35
+	wait_for 20 file_is "$HOST/last_error" 'no answer to a keep-alive'
+}
+
+test_hung_target_ends_in_an_error() {
+	connect 1
+	echo 1 >"/sys/block/${DISK##*/}/device/timeout"
+	echo 1 >"/sys/block/${DISK##*/}/device/eh_timeout"
+	script hung 1
+	start_clock
+	assert_fails read_disk
+	assert_within 60000
+	assert_true "$(<"$SCRIPTED/aborts") && $(<"$SCRIPTED/resets") && $(<"$HOST/reconnects")"
+}
+
+# fail_over OPTIONS COMMAND...: with a write on its way down the first of two paths.
+fail_over() {
+	local first
+
+	login 2 "queue_size=4,$1"
+	rport fast_io_fail_tmo 0
+	first=$DISK
+	ADD_TARGET=${ADD_TARGET/softib0/softib4} login 3 queue_size=4
+	multipath_up "$first" "$DISK"
+	round_trip
+	fabric link softib2/1 silent
+	start_clock
+	write_disk &
+	nap 0.1
+	assert_match "$(<"/sys/block/${first##*/}/inflight")" ' 1$'
+	"${@:2}"
+	wait $!
+	assert_within 1000
+	assert_read_back
+}
+
+test_multipath_port_event() {
+	fail_over '' fabric link softib0/1 down
+}
+
+disconnect_first_path() {
+	fabric link softib2/1 up
+	target_enable "$(gid_of 2)" 0
+}
+
+test_multipath_disconnect() {
+	fail_over '' disconnect_first_path
+}
+
+test_multipath_silent_loss() {
+	fail_over "$QUICK" true
+}
+
+test_silent_loss_after_the_command_was_acknowledged() {
+	connect 1 "$QUICK"
+	rport fast_io_fail_tmo 0
+	hold_a_write
+	start_clock
+	fabric link softib1/1 silent
+	assert_fails wait "$WRITER"
+	assert_within 1000
+}
+
+test_mads_lost_repeated_and_late() {
+	local rule
+
+	# PathRecord, and the CM's REQ, REP and RTU.
+	for rule in 'drop 03 0035 2' 'duplicate 03 0035 2' 'delay 03 0035 1 1500' 'drop 07 0010 1' \
+		'duplicate 07 any 3' 'drop 07 0013 1' 'delay 07 0013 1 700' 'drop 07 0014 1'; do
+		echo "$rule"
+		fabric mad "$rule"
+		login 1 queue_size=4
+		fabric mad "$rule"
+		script order disconnect
+		await_reconnects 1 3
+		fabric mad off
+		logout_and_check
+	done
+}
+
+# sweep ARM FIRED OPERATION: fail the first step of OPERATION, then the second, until none is left.
+sweep() {
+	local step=0
+
+	while "$1" $((++step)); do
+		echo "$3, step $step"
+		"$3"
+		"$2" || break
+	done
+	assert_true "$step > 5" "steps of $3"
+}
+
+arm_verb() {
+	verbs_failed=$(counter 0 verbs_failed)
+	fabric fail-verb softib0 "$1"
+}
+
+verb_fired() {
+	(($(counter 0 verbs_failed) > verbs_failed))
+}
+
+try_login() {
+	if echo "$LINE" >"$ADD_TARGET"; then
+		find_host
+		await_state live 2
+	fi
+	logout_and_check
+}
+
+try_reconnect() {
+	local before
+
+	read -r before <"$HOST/reconnects"
+	script order disconnect
+	wait_for 3 file_is "$HOST/reconnects" "!($before)"
+	await_state live 2
+}
+
+test_each_verb_fails() {
+	LINE=$(target_line 1 queue_size=2,ch_count=2)
+	sweep arm_verb verb_fired try_login
+	fabric fail-verb softib0 0
+	add_target "$LINE"
+	sweep arm_verb verb_fired try_reconnect
+	sweep arm_verb verb_fired round_trip
+}
+
+# failslab fails the allocation whose number is a multiple of "interval". The numbering
+# cannot be restarted, so keep track of it.
+arm_allocation() {
+	echo $((allocations += $1)) >"$FAILSLAB/interval"
+	echo 1 >"$FAILSLAB/times"
+}
+
+allocation_fired() {
+	file_is "$FAILSLAB/times" 0
+}
+
+test_each_allocation_fails() {
+	local text allocations=1
+
+	# Those that ib_srp makes itself, or through a few calls.
+	text=$(</sys/module/ib_srp/sections/.text)
+	echo "$text" >"$FAILSLAB/require-start"
+	printf '%#x\n' $((text + $(</sys/module/ib_srp/coresize))) >"$FAILSLAB/require-end"
+	echo 7 >"$FAILSLAB/stacktrace-depth"
+	echo N >"$FAILSLAB/ignore-gfp-wait"
+	echo 0 >"$FAILSLAB/verbose"
+	trap 'echo 0 >"$FAILSLAB/probability"' EXIT
+	LINE=$(target_line 1 queue_size=1)
+	echo 100 >"$FAILSLAB/probability"
+	arm_allocation 1
+	try_login
+	sweep arm_allocation allocation_fired try_login
+	# Use up the failure that is still armed.
+	try_login
+	allocation_fired
+	add_target "$LINE"
+	sweep arm_allocation allocation_fired try_reconnect
+	echo 0 >"$FAILSLAB/probability"
+	round_trip
+}
+
+replug() {
+	start_clock
+	fabric unplug softib0
+	assert_within 2000
+	no_hosts
+	fabric plug softib0
+	script behave 1
+	wait_for 30 all_ports_active
+	wait_for 5 sa_answers
+}
+
+test_hca_removed() {
+	local stage line
+
+	line=$(target_line 1 queue_size=4)
+	for stage in deaf hung; do
+		script "$stage" 1
+		echo "$line" >"$ADD_TARGET" &
+		nap 0.5
+		replug
+		assert_fails wait $!
+	done
+	connect 1
+	hold_a_write
+	lose_silent_target
+	replug
+	assert_fails wait "$WRITER"
+	connect 1
+	dd if="$DISK" of=/dev/null bs=512 iflag=direct status=none &
+	wait_for 5 file_is "/sys/block/${DISK##*/}/stat" '* [1-9][0-9][0-9] *'
+	replug
+	assert_fails wait $!
+}
+
+test_partition_withdrawn_and_restored() {
+	local all
+
+	all=$(</run/partitions.conf)
+	connect 1 pkey=8005
+	hold_a_write
+	echo "${all%%;*};" >/run/partitions.conf
+	sm_signal HUP
+	await_state reconnecting 5
+	assert_logged 'P_Key table has changed'
+	echo "$all" >/run/partitions.conf
+	sm_signal HUP
+	wait "$WRITER"
+	assert_read_back
+}
+
+test_sm_gone_and_back_with_new_lids() {
+	connect 1 "$QUICK"
+	sm_stop
+	# The last good path needs no SA.
+	script order disconnect
+	await_reconnects 1 1
+	start_clock
+	assert_refused "$ADD_TARGET" "$(target_line 1 id_ext=1)" 'No route to host'
+	assert_logged 'the SA .* has stopped'
+	fabric mad drop 03 0035 3
+	assert_refused "$ADD_TARGET" "$(target_line 1 id_ext=1)" 'timed out'
+	assert_within 5000
+	assert_logged 'the SA does not answer'
+	hold_a_write
+	printf '%s 0x0020 0x0020\n\n%s 0x0021 0x0021\n\n' "$(guid_of 0)" "$(guid_of 1)" >/run/guid2lid
+	sm_start 4 --honor_guid2lid
+	wait "$WRITER"
+	assert_eq "$(lid_of 0) $(<"$HOST/dlid")" '32 33'
+	assert_read_back
+}
