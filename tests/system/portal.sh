@@ -435,3 +435,20 @@ test_unload() {
 	assert_login_refused
 	assert_packets 1 from=softib1/1 cm=REJ reason=8
 }
+
+lists_the_portal() {
+	[[ $(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null) == *0201,pkey=8002,* ]]
+}
+
+# Last, because it changes the partitions: two limited members cannot use the default one.
+test_discovery_outside_the_default_partition() {
+	partitions '0x7fff 0=limited 1=limited 2=full 3=full 4=full SELF=full' \
+		'0x2 0=full 1=full 2=full 3=full'
+	sm_signal HUP
+	wait_for 30 pkey_index 0 0x7fff
+	wait_for 30 pkey_index 1 0x7fff
+	wait_for 30 sa_answers
+	portal_up p 1 2
+	lists_the_portal || assert_packets some class=0x06 listed=by-srp_daemon
+	assert_packets 0 from=softib1/1 to=softib0/1 class=0x06 pkey=0x.fff
+}
