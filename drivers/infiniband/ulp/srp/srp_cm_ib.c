@@ -18,6 +18,7 @@ struct ib_sa_client srp_sa_client;
 struct path_query {
 	struct srp_link *link;
 	struct completion over;
+	int status;
 };
 
 static int check_port(struct srp_link *link, struct ib_port_attr *attr)
@@ -53,7 +54,7 @@ static void path_found(int status, struct sa_path_rec *path, COMPAT_SA_PATH_COUN
 
 	if (!status)
 		query->link->path = *path;
-	srp_link_done(query->link, status);
+	query->status = status;
 	complete(&query->over);
 }
 
@@ -87,11 +88,12 @@ static int ask_sa(struct srp_link *link)
 				&query, &handle);
 	if (id < 0)
 		return id;
-	err = srp_link_wait(link, SRP_PATIENCE_MS);
-	ib_sa_cancel_query(id, handle);
+	/*
+	 * Wait out the query's short timeout. If ib_sa_cancel_query() meets the
+	 * answer, it uses freed memory, or has the callback called a second time.
+	 */
 	wait_for_completion(&query.over);
-	link->done = false;
-	return err;
+	return srp_target_leaving(target) ? -ECANCELED : query.status;
 }
 
 static int look_up(struct srp_link *link)
