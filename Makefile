@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# make [KDIR=DIR] [O=DIR]   build the modules, in place or in O
+# make [KDIR=DIR] [O=DIR]   build the modules and srpctl, in place or in O
 # make demo                 log in through redirects in a guest, and use the disk
 # make test [T=NAME...]     every test, or the named suites or SUITE/CASE
 # make test-7               I/O and redirects on the newest 7.x kernel
-# make install, uninstall   the drivers; make install-softib adds the software fabric
+# make install, uninstall   the drivers and srpctl; make install-softib adds the software fabric
 # make deb                  Debian packages, in build/deb
 # make docs                 the manual as HTML, in build/docs
 
@@ -22,10 +22,11 @@ OUT := $(abspath $(or $(O),.))
 MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 unexport O
 KBUILD := $(MAKE) -C $(KDIR) M=$(OUT)
+TOOLS := $(MAKE) -C tools/srpctl $(if $(O),BIN=$(OUT)/bin)
 
-.PHONY: all modules install install-softib uninstall deb test-7 clean demo test lint docs
+.PHONY: all modules tools install install-softib uninstall deb test-7 clean demo test lint docs
 
-all: modules
+all: modules tools
 
 modules:
 	@test -e $(KDIR)/Makefile || { \
@@ -35,7 +36,11 @@ ifdef O
 endif
 	+$(KBUILD) modules
 
+tools:
+	+$(TOOLS)
+
 install: all
+	+$(TOOLS) install
 	install -D -m 644 -t $(UPDATES)/ib-srp $$(find $(OUT)/drivers -name "ib_*.ko")
 	$(DEPMOD)
 
@@ -44,6 +49,7 @@ install-softib: modules
 	$(DEPMOD)
 
 uninstall:
+	+$(TOOLS) uninstall
 	rm -rf $(UPDATES)/ib-srp $(UPDATES)/softib
 	$(DEPMOD)
 
@@ -51,6 +57,7 @@ deb:
 	@scripts/make-deb
 
 clean:
+	+$(TOOLS) clean
 	rm -rf build
 	find drivers tests \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* srpctl: the command line. */
+#include <getopt.h>
+#include <limits.h>
+#include <locale.h>
+
+#include "command.h"
+
+#define ANY INT_MAX
+
+static const struct command {
+	const char *name, *synopsis, *purpose;
+	void (*run)(const struct request *request);
+	int min_args, max_args;
+	const char *options;	/* beyond those of every command */
+} commands[] = {
+	{ "discover", "[--port PORT]", "list the targets on the fabric", run_discover, 0, 0, "p" },
+	{ "connect", "[--port PORT] TARGET [OPTION=VALUE...]", "log in, and print the new disks",
+	  run_connect, 1, ANY, "p" },
+	{ "disconnect", "[--force] [--dry-run] HOST... | --all", "log out, unless a disk is in use",
+	  run_disconnect, 0, ANY, "afn" },
+	{ "list", "[HOST]", "list the connections and their disks", run_list, 0, 1, "" },
+	{ "show", "[HOST | PORT]", "show addresses, counters and past logins", run_show, 0, 1, "" },
+	{ "portal set", "PORTAL [SETTING=VALUE...]", "make or change a portal",
+	  run_portal_set, 1, ANY, "" },
+	{ "portal backend", "PORTAL NAME [SETTING=VALUE...]", "make or change a back end",
+	  run_portal_backend, 2, ANY, "" },
+	{ "portal rule", "PORTAL NAME [SETTING=VALUE...]", "make or change a rule",
+	  run_portal_rule, 2, ANY, "" },
+	{ "portal remove", "PORTAL [backend NAME | rule NAME]", "remove one of those",
+	  run_portal_remove, 1, 3, "" },
+	{ "portal drain", "PORTAL BACKEND", "send no new login to a back end",
+	  run_portal_drain, 2, 2, "" },
+	{ "portal undrain", "PORTAL BACKEND", "use it again", run_portal_undrain, 2, 2, "" },
+	{ "portal list", "[PORTAL]", "list the portals", run_portal_list, 0, 1, "" },
+	{ "portal save", "[FILE]", "write all portals to a file", run_portal_save, 0, 1, "" },
+	{ "portal restore", "[--dry-run] [FILE]", "set them up again",
+	  run_portal_restore, 0, 1, "n" },
+	{}
+};
+
+static const char short_options[] = ":afhjnp:V";
+static const struct option long_options[] = {
+	{ "all", no_argument, NULL, 'a' },
+	{ "dry-run", no_argument, NULL, 'n' },
+	{ "force", no_argument, NULL, 'f' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "port", required_argument, NULL, 'p' },
+	{ "version", no_argument, NULL, 'V' },
+	{}
+};
+
+static noreturn void help(void)
+{
+	puts("Usage: srpctl [--json] COMMAND\n");
+	for (const struct command *command = commands; command->name; command++)
+		printf("  %s %s\n      %s\n", command->name, command->synopsis, command->purpose);
+	puts("\nPORT is a local port, such as mlx5_0:1. TARGET is a GID or port GUID from");
+	puts("'srpctl discover', or a PORT for all its targets. HOST is hostN, a disk or a GID.");
+	puts("See srpctl(8).");
+	json_wanted = false;
+	finish();
+}
+
+/* Notes in @given which options there were. A bad one is fatal only once --json is known. */
+static void parse_options(int argc, char **argv, struct request *request, bool *given)
+{
+	int letter;
+
+	while ((letter = getopt_long(argc, argv, short_options, long_options, NULL)) != -1) {
+		given[letter] = true;
+		if (letter == 'p')
+			request->port = trim(optarg);
+		else if (letter == ':')
+			fail(STATUS_USAGE, NULL, "%s needs a value", argv[optind - 1]);
+		else if (letter == '?')
+			fail(STATUS_USAGE, "srpctl --help", "bad option '%s'",
+			     optopt ? text_of("-%c", optopt) : argv[optind - 1]);
+	}
+	json_wanted = given['j'];
+	request->all = given['a'];
+	request->dry_run = given['n'];
+	request->force = given['f'];
+	request->args = argv + optind;
+	for (char **arg = request->args; *arg; arg++)
+		*arg = trim(*arg);
+	if (has_failed())
+		finish();
+}
+
+/* Takes the command's name off the arguments. */
+static const struct command *find_command(struct request *request)
+{
+	const char *name = *request->args++;
+
+	if (!strcasecmp(name, "portal"))
+		name = text_of("portal %s", *request->args ? *request->args++ : "list");
+	for (const struct command *command = commands; command->name; command++)
+		if (!strcasecmp(name, command->name))
+			return command;
+	die(STATUS_USAGE, "srpctl --help", "unknown command '%s'", name);
+}
+
+static void check_usage(const struct command *command, char **args, const bool *given)
+{
+	const char *usage = text_of("srpctl %s %s", command->name, command->synopsis);
+	int count = 0;
+
+	for (const struct option *option = long_options; option->name; option++)
+		if (given[option->val] && option->val != 'j' &&
+		    !strchr(command->options, option->val))
+			die(STATUS_USAGE, usage, "%s takes no --%s", command->name, option->name);
+	while (args[count])
+		count++;
+	if (count < command->min_args)
+		die(STATUS_USAGE, usage, "an argument is missing");
+	if (count > command->max_args)
+		die(STATUS_USAGE, usage, "unexpected argument '%s'", args[command->max_args]);
+}
+
+int main(int argc, char **argv)
+{
+	const struct command *command;
+	struct request request = {};
+	bool given[UCHAR_MAX + 1] = {};
+
+	/* JSON is UTF-8 whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	parse_options(argc, argv, &request, given);
+	if (given['V']) {
+		puts("srpctl " SRP_VERSION);
+		return STATUS_OK;
+	}
+	if (given['h'] || (*request.args && equal(*request.args, "help")))
+		help();
+	if (!*request.args)
+		die(STATUS_USAGE, "srpctl --help", "a command is missing");
+	command = find_command(&request);
+	check_usage(command, request.args, given);
+	command->run(&request);
+	finish();
+}

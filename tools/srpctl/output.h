@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What srpctl prints. Text from a user or a target is escaped here, and only here. */
+#ifndef SRPCTL_OUTPUT_H
+#define SRPCTL_OUTPUT_H
+
+#include <stdnoreturn.h>
+
+#include "util.h"
+
+/* The exit statuses of the manual page. */
+enum status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE,
+	STATUS_NOT_FOUND,
+	STATUS_UNREACHABLE,
+	STATUS_REFUSED,
+	STATUS_IN_USE,
+};
+
+/* report.c. The first failure decides the exit status. @advice may be NULL. */
+__printf(3, 4) void fail(enum status status, const char *advice, const char *format, ...);
+#define die(...) (fail(__VA_ARGS__), finish())
+__printf(1, 2) void note(const char *format, ...);
+bool has_failed(void);
+const char *advice_for_errno(int err);
+noreturn void finish(void);
+
+/* table.c. Cells are collected, and then printed in columns as wide as they need. */
+char *printable(const char *text);
+#define table_row(...) table_add((const char *[]){ __VA_ARGS__, NULL })
+void table_add(const char *const *cells);
+void table_print(const char *indent);
+
+/* json.c. The output is one object. @key is NULL within an array, and a NULL @value is null. */
+extern bool json_wanted;
+void json_object(const char *key);
+void json_array(const char *key);
+void json_end(void);
+void json_end_to_top(void);
+void json_string(const char *key, const char *value);
+void json_number(const char *key, const char *value);
+
+#endif
