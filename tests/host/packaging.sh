@@ -91,3 +91,11 @@ test_make_install() {
 test_make_uninstall() {
 	assert_loaded make-uninstall in-tree missing missing missing
 }
+
+test_srpctl_comes_and_goes() {
+	assert_file "$SCRATCH/deb.version" "srpctl $OURS"
+	assert_eq "$(grep -cv /local/ "$SCRATCH/deb.files")" 3 "files from the package"
+	assert_eq "$(grep -c /local/ "$SCRATCH/make-install.files")" 3 "files from make install"
+	assert_file "$SCRATCH/make-install.unit" "ExecStart=/usr/local/sbin/srpctl portal restore"
+	assert_file "$SCRATCH/make-uninstall.files" ""
+}
