@@ -258,6 +258,21 @@ test_tracepoints() {
 	assert_match "$trace" "srp_command_done: $host ${BASH_REMATCH[1]} mrs=[0-9]+ result=0x0"
 }
 
+test_gsi_tracepoints() {
+	local trace mad='peer_qpn=1 pkey=0xffff class=0x06' tail='attr=0x0010 status=0x0000 tid=0x'
+
+	echo 1 >"$TRACING/events/ib_gsi/enable"
+	assert_file "$PORTALS/front/backends/b/state" up
+	ibsrpdm -c >/dev/null
+	echo 0 >"$TRACING/events/ib_gsi/enable"
+	trace=$(<"$TRACING/trace")
+	# The portal asks its back end for IOUnitInfo, and is asked for it.
+	assert_match "$trace" "send: softib2:1 qpn=1 peer_lid=$(lid_of 1) $mad method=0x01 (${tail}[0-9a-f]+)"
+	assert_match "$trace" "receive: softib2:1 qpn=1 peer_lid=$(lid_of 1) $mad method=0x81 ${BASH_REMATCH[1]}"
+	assert_match "$trace" "receive: softib2:1 qpn=1 peer_lid=$(lid_of 0) $mad method=0x01 (${tail}[0-9a-f]+)"
+	assert_match "$trace" "send: softib2:1 qpn=1 peer_lid=$(lid_of 0) $mad method=0x81 ${BASH_REMATCH[1]}"
+}
+
 heard_states() {
 	[[ $(sed -n 's/.*SRP_STATE=//p' /run/uevents | xargs) == "$1" ]]
 }

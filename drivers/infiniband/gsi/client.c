@@ -5,6 +5,7 @@
 #include <rdma_compat.h>
 
 #include "gsi.h"
+#include "trace.h"
 
 #define GRH_HOP_LIMIT	0xff
 
@@ -187,6 +188,7 @@ static int post_and_wait(struct ib_gsi_client *client, struct ib_mad_send_buf *r
 static int exchange(struct ib_gsi_client *client, struct ib_gsi_call *call, struct ib_mad *response)
 {
 	struct ib_mad_agent *agent = client->agent;
+	const struct ib_redirect *to = &call->to;
 	struct ib_mad_send_buf *request;
 	u16 pkey_index;
 	int err;
@@ -210,7 +212,10 @@ static int exchange(struct ib_gsi_client *client, struct ib_gsi_call *call, stru
 	request->ah = create_ah(agent, call);
 	err = PTR_ERR_OR_ZERO(request->ah);
 	if (!err) {
+		trace_gsi_mad_send(agent->qp, request->mad, to->lid, to->qpn, to->pkey);
 		err = post_and_wait(client, request, response);
+		if (!err)
+			trace_gsi_mad_receive(agent->qp, response, to->lid, to->qpn, to->pkey);
 		rdma_destroy_ah(request->ah, RDMA_DESTROY_AH_SLEEPABLE);
 	}
 	ib_free_send_mad(request);

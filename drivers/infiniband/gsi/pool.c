@@ -4,6 +4,7 @@
 #include <rdma_compat.h>
 
 #include "gsi.h"
+#include "trace.h"
 
 /* A buffer is posted again only once its MAD is handled, so this bounds the pending work. */
 #define RECV_DEPTH	64
@@ -87,6 +88,8 @@ static void deliver(struct work_struct *work)
 	if (slot->wc.byte_len == sizeof(*slot->buffer) && in_its_partition(pqp)) {
 		if (slot->wc.wc_flags & IB_WC_GRH)
 			origin.grh = slot->buffer->grh;
+		trace_gsi_mad_receive(pqp->qp, &slot->buffer->mad, slot->wc.slid, slot->wc.src_qp,
+				      pqp->pkey);
 		pool->handler(pool->context, &origin, &slot->buffer->mad);
 	}
 	if (post_slot(slot))
@@ -346,6 +349,7 @@ int ib_gsi_pool_reply(struct ib_gsi_pool *pool, const struct ib_gsi_origin *orig
 	ah = ib_create_ah_from_wc(pool->pd, &origin->wc, &origin->grh, pool->port);
 	if (IS_ERR(ah))
 		return PTR_ERR(ah);
+	trace_gsi_mad_send(pqp->qp, mad, origin->wc.slid, origin->wc.src_qp, pqp->pkey);
 	err = send_copy(pqp, ah, origin->wc.src_qp, mad);
 	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
 	return err;

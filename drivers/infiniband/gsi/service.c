@@ -5,6 +5,7 @@
 #include <rdma_compat.h>
 
 #include "gsi.h"
+#include "trace.h"
 
 /* A request that counts as pending. It ends in finish(). */
 struct gsi_job {
@@ -58,10 +59,12 @@ static int send_reply(const struct gsi_job *job, const struct ib_mad *mad)
 	}
 	reply->ah = ah;
 
-	if (gsi_index_holds(agent->device, agent->port_num, wc->pkey_index, job->pkey))
+	if (gsi_index_holds(agent->device, agent->port_num, wc->pkey_index, job->pkey)) {
+		trace_gsi_mad_send(agent->qp, mad, wc->slid, wc->src_qp, job->pkey);
 		err = ib_post_send_mad(reply, NULL);
-	else
+	} else {
 		err = -ESTALE;
+	}
 	if (err)
 		free_reply(reply);
 	return err;
@@ -134,11 +137,16 @@ static bool admit(struct ib_gsi_service *service, struct ib_mad_recv_wc *receive
 static void request_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 			     struct ib_mad_recv_wc *received)
 {
+	const struct ib_wc *wc = received->wc;
 	u16 pkey;
 
-	if (ib_get_cached_pkey(agent->device, agent->port_num, received->wc->pkey_index, &pkey) ||
-	    !admit(agent->context, received, pkey))
-		ib_free_recv_mad(received);
+	if (!ib_get_cached_pkey(agent->device, agent->port_num, wc->pkey_index, &pkey)) {
+		trace_gsi_mad_receive(agent->qp, received->recv_buf.mad, wc->slid, wc->src_qp,
+				      pkey);
+		if (admit(agent->context, received, pkey))
+			return;
+	}
+	ib_free_recv_mad(received);
 }
 
 static int open_agent(struct ib_gsi_service *service, struct ib_device *device, u32 port)
