@@ -89,7 +89,7 @@ void ib_gsi_unregister_service(struct ib_gsi_service *service);
 void ib_gsi_read_stats(struct ib_gsi_service *service, struct ib_gsi_stats *stats);
 
 /**
- * struct ib_gsi_call - one request and its response
+ * struct ib_gsi_query - one request and its response
  * @to: the destination; with no LID, ib_gsi_find_path() completes it. On return,
  *	where the last request went, which later calls can use to skip the redirects.
  * @global: send a GRH even within the subnet
@@ -104,7 +104,7 @@ void ib_gsi_read_stats(struct ib_gsi_service *service, struct ib_gsi_stats *stat
  * @retries: how often to send again after silence, and how often after a Busy
  * @status: on return, the status of the last response
  */
-struct ib_gsi_call {
+struct ib_gsi_query {
 	struct ib_redirect to;
 	bool global;
 	const struct ib_gsi_class *class;
@@ -123,7 +123,7 @@ struct ib_gsi_client *ib_gsi_create_client(struct ib_device *device, u32 port);
 void ib_gsi_cancel_client(struct ib_gsi_client *client);
 void ib_gsi_destroy_client(struct ib_gsi_client *client);
 int ib_gsi_find_path(struct ib_gsi_client *client, struct ib_redirect *to, unsigned int timeout_ms);
-int ib_gsi_call(struct ib_gsi_client *client, struct ib_gsi_call *call);
+int ib_gsi_call(struct ib_gsi_client *client, struct ib_gsi_query *call);
 
 /**
  * struct ib_gsi_origin - where a MAD that reached a pool came from

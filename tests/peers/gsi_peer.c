@@ -170,7 +170,7 @@ static int do_call(struct hca *hca, const struct args *args)
 {
 	struct ib_gsi_class class = { .mgmt_class = args->class, .version = args->version };
 	u8 data[8] = {};
-	struct ib_gsi_call call = {
+	struct ib_gsi_query call = {
 		.to = destination(args),
 		.global = args->grh,
 		.class = &class,

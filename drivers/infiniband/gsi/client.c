@@ -127,7 +127,7 @@ static void request_ended(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	end_query(wc->send_buf->context[0], wc->status ? err : 0);
 }
 
-static struct ib_ah *create_ah(struct ib_mad_agent *agent, struct ib_gsi_call *call)
+static struct ib_ah *create_ah(struct ib_mad_agent *agent, struct ib_gsi_query *call)
 {
 	struct rdma_ah_attr attr = { .type = rdma_ah_find_type(agent->device, agent->port_num) };
 	struct ib_redirect *to = &call->to;
@@ -148,7 +148,7 @@ static struct ib_ah *create_ah(struct ib_mad_agent *agent, struct ib_gsi_call *c
 	return rdma_create_ah(agent->qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
 }
 
-static void format_request(struct ib_gsi_client *client, const struct ib_gsi_call *call,
+static void format_request(struct ib_gsi_client *client, const struct ib_gsi_query *call,
 			   struct ib_mad *mad)
 {
 	u32 tid = atomic_inc_return(&client->last_tid);
@@ -185,7 +185,7 @@ static int post_and_wait(struct ib_gsi_client *client, struct ib_mad_send_buf *r
 }
 
 /* One transaction with one destination. ib_core repeats the request after silence. */
-static int exchange(struct ib_gsi_client *client, struct ib_gsi_call *call, struct ib_mad *response)
+static int exchange(struct ib_gsi_client *client, struct ib_gsi_query *call, struct ib_mad *response)
 {
 	struct ib_mad_agent *agent = client->agent;
 	const struct ib_redirect *to = &call->to;
@@ -228,7 +228,7 @@ static bool is_reachable(const struct ib_redirect *to)
 	return !ib_redirect_fault(to) && (!to->qkey || to->qkey == IB_QP1_QKEY);
 }
 
-static int follow_redirect(struct ib_gsi_call *call, const void *class_port_info)
+static int follow_redirect(struct ib_gsi_query *call, const void *class_port_info)
 {
 	struct ib_redirect next;
 
@@ -239,7 +239,7 @@ static int follow_redirect(struct ib_gsi_call *call, const void *class_port_info
 	return 0;
 }
 
-static bool is_valid_call(const struct ib_gsi_call *call)
+static bool is_valid_call(const struct ib_gsi_query *call)
 {
 	size_t room = sizeof(struct ib_mad) - ib_get_mad_data_offset(call->class->mgmt_class);
 
@@ -264,7 +264,7 @@ static bool is_valid_call(const struct ib_gsi_call *call)
  * * -EINVAL - @call is malformed
  * * another error, from ib_gsi_find_path() or the device
  */
-int ib_gsi_call(struct ib_gsi_client *client, struct ib_gsi_call *call)
+int ib_gsi_call(struct ib_gsi_client *client, struct ib_gsi_query *call)
 {
 	unsigned int redirects = 0, busy = 0;
 	struct ib_mad response;

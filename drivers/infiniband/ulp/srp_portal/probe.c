@@ -23,7 +23,7 @@ struct probe {
 
 static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, size_t size)
 {
-	struct ib_gsi_call call = {
+	struct ib_gsi_query call = {
 		.to = probe->to,
 		.class = &portal_dm_class,
 		.method = IB_MGMT_METHOD_GET,
