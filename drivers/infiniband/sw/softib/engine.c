@@ -8,6 +8,8 @@
 
 #include "verbs.h"
 
+#define MAX_BURST	256U
+
 static struct workqueue_struct *engine_wq;
 static LIST_HEAD(ready_qps);
 
@@ -131,6 +133,18 @@ static ktime_t step(struct softib_qp *qp)
 	return due;
 }
 
+/* Take steps for as long as they are due, up to a burst. Returns as step() does. */
+static ktime_t burst(struct softib_qp *qp)
+{
+	unsigned int left = clamp(READ_ONCE(softib_burst), 1U, MAX_BURST);
+	ktime_t due;
+
+	do {
+		due = step(qp);
+	} while (!due && --left);
+	return due;
+}
+
 static void run_engine(struct work_struct *work)
 {
 	struct softib_qp *qp;
@@ -138,7 +152,7 @@ static void run_engine(struct work_struct *work)
 
 	spin_lock_irq(&softib_lock);
 	while ((qp = list_first_entry_or_null(&ready_qps, struct softib_qp, ready))) {
-		due = step(qp);
+		due = burst(qp);
 		if (qp->attr.qp_state == IB_QPS_ERR)
 			softib_flush(qp);
 		list_del_init(&qp->ready);

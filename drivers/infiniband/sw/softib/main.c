@@ -21,6 +21,10 @@ unsigned int softib_delay_us;
 module_param_named(delay_us, softib_delay_us, uint, 0644);
 MODULE_PARM_DESC(delay_us, "Start work, and report its end, up to this many microseconds late");
 
+unsigned int softib_burst = 1;
+module_param_named(burst, softib_burst, uint, 0644);
+MODULE_PARM_DESC(burst, "Requests of one queue to carry out between interrupts, up to 256 (default 1)");
+
 /* Changed only by module load and unload, and by the control file under its mutex. */
 static struct softib_hca *hcas[SOFTIB_MAX_HCAS];
 static struct dentry *debug_dir;

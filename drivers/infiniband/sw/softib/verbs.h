@@ -182,6 +182,7 @@ static inline bool softib_qp_receives(const struct softib_qp *qp)
 
 /* main.c */
 extern unsigned int softib_delay_us;
+extern unsigned int softib_burst;
 int softib_plug(unsigned int index);
 int softib_unplug(unsigned int index);
 struct softib_hca *softib_find_hca(unsigned int index);
