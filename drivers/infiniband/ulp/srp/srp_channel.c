@@ -4,15 +4,9 @@
 #include "srp_port.h"
 #include "srp_target.h"
 
-/* Whether a completion is one to act on. A failed one ends the session. */
-bool srp_completion_ok(struct srp_channel *ch, const struct ib_wc *wc)
+void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc)
 {
-	if (unlikely(READ_ONCE(ch->closed)))
-		return false;
-	if (likely(wc->status == IB_WC_SUCCESS))
-		return true;
 	srp_session_fail(ch->session, "work request failed: %s", ib_wc_status_msg(wc->status));
-	return false;
 }
 
 /* Returns the number of completions handled. */
@@ -20,10 +14,10 @@ int srp_channel_poll(struct srp_channel *ch)
 {
 	int count;
 
-	if (!spin_trylock(&ch->poll_lock))
+	if (!spin_trylock_bh(&ch->poll_lock))
 		return 0;
-	count = ib_process_cq_direct(ch->cq, -1);
-	spin_unlock(&ch->poll_lock);
+	count = ib_process_cq_direct(ch->cq, ch->limits.recv_depth);
+	spin_unlock_bh(&ch->poll_lock);
 	return count;
 }
 
@@ -62,6 +56,7 @@ struct srp_channel *srp_channel_create(struct srp_session *session, unsigned int
 	spin_lock_init(&ch->lock);
 	spin_lock_init(&ch->poll_lock);
 	srp_chain_init(&ch->unposted);
+	irq_poll_init(&ch->after_pass, 1, srp_io_after_pass);
 	ch->session = session;
 	ch->target = target;
 	ch->device = device;
@@ -204,6 +199,8 @@ void srp_channel_destroy(struct srp_channel *ch, u8 host_status)
 {
 	u32 i;
 
+	/* Its handler is over once we have had the lock. */
+	irq_poll_disable(&ch->after_pass);
 	scoped_guard(spinlock_bh, &ch->lock)
 		WRITE_ONCE(ch->closed, true);
 	srp_link_close(ch->link);

@@ -31,6 +31,7 @@ struct srp_slot {
 	bool send_pending;	/* tracked only without MRs: an invalidation follows the SEND */
 	bool mapped;
 	u64 tag;
+	u64 lun;		/* that @iu holds */
 	struct scsi_cmnd *scmd;
 	struct srp_slot *next;	/* in a batch of invalidations */
 	struct srp_buffer iu;
@@ -63,14 +64,17 @@ struct srp_channel {
 	/*
 	 * Guards every field down to the next comment, the state of the slots
 	 * and controls, and posting to the send queue. Taken with bottom halves
-	 * off. Nothing is posted, and no completion is heeded, once @closed.
+	 * off, as they are in every completion handler. Nothing is posted, and
+	 * no completion is heeded, once @closed.
 	 */
 	spinlock_t lock;
 	bool closed;
 	struct srp_credits credits;
 	struct srp_chain unposted;
+	u32 unanswered;			/* slots in state SENT */
 	struct srp_slot *answered;	/* to be invalidated next */
 	struct srp_slot *invalidating;
+	bool after_pass_due;
 	struct ib_recv_wr *spent_recvs;
 	u32 spent_count;
 	u32 received;			/* IUs so far, as a sign of life */
@@ -99,6 +103,7 @@ struct srp_channel {
 	struct srp_control controls[SRP_CONTROL_IUS];
 	struct srp_ring command_ring, control_ring, recv_ring;
 	struct ib_cqe unsignaled_cqe, invalidated_cqe;
+	struct irq_poll after_pass;	/* runs once the CQ has been emptied */
 	struct srp_link *link;
 
 	/* A polled CQ has many callers, and completions must be handled in order. */
@@ -124,15 +129,35 @@ void srp_channel_describe_qp(struct srp_channel *ch, struct ib_qp_init_attr *att
 int srp_channel_equip(struct srp_channel *ch, const struct srp_limits *limits);
 int srp_channel_post_receives(struct srp_channel *ch);
 void srp_channel_destroy(struct srp_channel *ch, u8 host_status);
-bool srp_completion_ok(struct srp_channel *ch, const struct ib_wc *wc);
+void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc);
 int srp_channel_poll(struct srp_channel *ch);
+
+/* Whether a completion is one to act on. A failed one ends the session. */
+static inline bool srp_completion_ok(struct srp_channel *ch, const struct ib_wc *wc)
+{
+	if (unlikely(READ_ONCE(ch->closed)))
+		return false;
+	if (likely(wc->status == IB_WC_SUCCESS))
+		return true;
+	srp_completion_failed(ch, wc);
+	return false;
+}
 
 /* srp_map.c */
 int srp_map_command(struct srp_channel *ch, struct srp_slot *slot);
-void srp_unmap_command(struct srp_channel *ch, struct srp_slot *slot);
+
+static inline void srp_unmap_command(struct srp_channel *ch, struct srp_slot *slot)
+{
+	struct scsi_cmnd *scmd = slot->scmd;
+
+	if (slot->mapped)
+		ib_dma_unmap_sg(ch->device, scsi_sglist(scmd), scsi_sg_count(scmd),
+				scmd->sc_data_direction);
+	slot->mapped = false;
+}
 
 /* srp_io.c */
-int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd);
+int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd, u32 unique_tag);
 void srp_io_commit(struct srp_channel *ch);
 void srp_io_post(struct srp_channel *ch);
 void srp_io_take_back(struct srp_channel *ch, struct srp_slot *slot, u8 host_status);
@@ -140,6 +165,7 @@ void srp_io_finish(struct srp_channel *ch, struct srp_slot *slot);
 void srp_io_received(struct ib_cq *cq, struct ib_wc *wc);
 void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc);
 void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc);
+int srp_io_after_pass(struct irq_poll *poll, int budget);
 
 /* srp_control.c */
 void srp_control_sent(struct ib_cq *cq, struct ib_wc *wc);

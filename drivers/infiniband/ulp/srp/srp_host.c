@@ -19,7 +19,8 @@ static compat_queuecommand_t end_at_once(struct scsi_cmnd *scmd, int result)
 static compat_queuecommand_t queuecommand(struct Scsi_Host *host, struct scsi_cmnd *scmd)
 {
 	struct srp_target *target = shost_priv(host);
-	u32 queue = blk_mq_unique_tag_to_hwq(blk_mq_unique_tag(scsi_cmd_to_rq(scmd)));
+	u32 tag = blk_mq_unique_tag(scsi_cmd_to_rq(scmd));
+	u32 queue = blk_mq_unique_tag_to_hwq(tag);
 	struct srp_session *session;
 	int err;
 
@@ -30,7 +31,7 @@ static compat_queuecommand_t queuecommand(struct Scsi_Host *host, struct scsi_cm
 						   srp_chkready(target->rport);
 		return err ? end_at_once(scmd, err) : SCSI_MLQUEUE_HOST_BUSY;
 	}
-	err = srp_io_submit(session->channels[queue], scmd);
+	err = srp_io_submit(session->channels[queue], scmd, tag);
 	if (likely(!err))
 		return 0;
 	/* This one may have been the last of its batch. */

@@ -4,8 +4,8 @@
  * rest of its batch, unsignaled. After the response its MRs are invalidated,
  * and that completion, which the send queue's order puts after the SEND's,
  * gives the command back. One chain of invalidations is in flight at a time;
- * the responses that come meanwhile form the next. A command without MRs waits
- * for its SEND instead.
+ * the responses that come meanwhile, or in one pass over the CQ, form the next.
+ * No timer holds a command back. One without MRs waits for its SEND instead.
  */
 #include <scsi/scsi_device.h>
 
@@ -35,20 +35,33 @@ void srp_io_commit(struct srp_channel *ch)
 	srp_io_post(ch);
 }
 
-static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct scsi_cmnd *scmd)
+/* The IU starts out zeroed, and keeps what is the same as in the slot's last command. */
+static void fill_header(struct srp_slot *slot, const struct scsi_cmnd *scmd)
 {
 	struct srp_cmd *cmd = slot->iu.data;
+
+	cmd->opcode = SRP_CMD;
+	cmd->buf_fmt = SRP_NO_DATA_DESC;
+	cmd->data_out_desc_cnt = 0;
+	cmd->data_in_desc_cnt = 0;
+	cmd->tag = slot->tag;
+	if (slot->lun != scmd->device->lun) {
+		slot->lun = scmd->device->lun;
+		int_to_scsilun(slot->lun, &cmd->lun);
+	}
+	/* The midlayer pads a shorter CDB with zeroes. */
+	memcpy(cmd->cdb, scmd->cmnd, sizeof(cmd->cdb));
+}
+
+static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct scsi_cmnd *scmd,
+			 u32 unique_tag)
+{
 	int len;
 
 	slot->scmd = scmd;
-	slot->tag = (slot->tag & -SRP_TAG_GENERATION) + SRP_TAG_GENERATION +
-		    blk_mq_unique_tag(scsi_cmd_to_rq(scmd));
+	slot->tag = (slot->tag & -SRP_TAG_GENERATION) + SRP_TAG_GENERATION + unique_tag;
 	ib_dma_sync_single_for_cpu(ch->device, slot->iu.dma, ch->command_ring.stride, DMA_TO_DEVICE);
-	memset(cmd, 0, sizeof(*cmd));
-	cmd->opcode = SRP_CMD;
-	cmd->tag = slot->tag;
-	int_to_scsilun(scmd->device->lun, &cmd->lun);
-	memcpy(cmd->cdb, scmd->cmnd, min_t(size_t, scmd->cmd_len, sizeof(cmd->cdb)));
+	fill_header(slot, scmd);
 	len = srp_map_command(ch, slot);
 	ib_dma_sync_single_for_device(ch->device, slot->iu.dma, ch->command_ring.stride,
 				      DMA_TO_DEVICE);
@@ -70,6 +83,7 @@ static bool enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
 	if (unlikely(!srp_credits_take(&ch->credits, false)))
 		return false;
 	slot->state = SRP_SLOT_SENT;
+	ch->unanswered++;
 	trace_srp_command_send(slot);
 	for (i = 0; i < slot->mrs_used; i++)
 		srp_chain_add(&ch->unposted, &slot->mrs[i].wr);
@@ -80,17 +94,17 @@ static bool enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
 }
 
 /* Returns 0 if @scmd is now ours, -EBUSY or -ENOMEM if it should come again, or another error. */
-int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd)
+int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd, u32 unique_tag)
 {
-	struct srp_slot *slot = &ch->slots[scsi_cmd_to_rq(scmd)->tag];
+	struct srp_slot *slot = &ch->slots[blk_mq_unique_tag_to_tag(unique_tag)];
 	/* The error handler sends one command at a time, and never commits. */
 	bool last = (scmd->flags & SCMD_LAST) || scmd->submitter != SUBMITTED_BY_BLOCK_LAYER;
 	int err;
 
-	/* Pairs with srp_io_finish(). A free slot belongs to the holder of its tag. */
+	/* Pairs with finish(). A free slot belongs to the holder of its tag. */
 	if (unlikely(smp_load_acquire(&slot->state) != SRP_SLOT_FREE))
 		return -EBUSY;
-	err = build_command(ch, slot, scmd);
+	err = build_command(ch, slot, scmd, unique_tag);
 	if (unlikely(err))
 		return err;
 	if (likely(enqueue(ch, slot, last)))
@@ -100,19 +114,23 @@ int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd)
 	return -EBUSY;
 }
 
-/* Give a command back. Neither the HCA nor the target can reach its memory any more. */
-void srp_io_finish(struct srp_channel *ch, struct srp_slot *slot)
+/* Needs an RCU read-side section: the error handler waits it out before @scmd is reused. */
+static inline void finish(struct srp_channel *ch, struct srp_slot *slot)
 {
 	struct scsi_cmnd *scmd = slot->scmd;
 
 	srp_unmap_command(ch, slot);
 	trace_srp_command_done(slot);
-	/* The error handler waits out this section before it lets the midlayer reuse @scmd. */
-	rcu_read_lock();
 	/* Pairs with srp_io_submit(). */
 	smp_store_release(&slot->state, SRP_SLOT_FREE);
 	scsi_done(scmd);
-	rcu_read_unlock();
+}
+
+/* Give a command back. Neither the HCA nor the target can reach its memory any more. */
+void srp_io_finish(struct srp_channel *ch, struct srp_slot *slot)
+{
+	guard(rcu)();
+	finish(ch, slot);
 }
 
 static void invalidate_answered(struct srp_channel *ch)
@@ -142,16 +160,43 @@ static void invalidate_answered(struct srp_channel *ch)
 	srp_io_post(ch);
 }
 
+/*
+ * The CQ may hold more responses, and ib_core does not say which is the last.
+ * But what is scheduled from its handler runs straight after, in the same softirq.
+ */
+static inline void invalidate_after_pass(struct srp_channel *ch)
+{
+	if (ch->invalidating || !ch->answered)
+		return;
+	if (!ch->unanswered) {
+		invalidate_answered(ch);
+	} else if (!ch->after_pass_due) {
+		ch->after_pass_due = true;
+		irq_poll_sched(&ch->after_pass);
+	}
+}
+
+int srp_io_after_pass(struct irq_poll *poll, int budget)
+{
+	struct srp_channel *ch = container_of(poll, struct srp_channel, after_pass);
+
+	guard(spinlock)(&ch->lock);
+	ch->after_pass_due = false;
+	irq_poll_complete(poll);
+	invalidate_answered(ch);
+	return 0;
+}
+
 /* The command has its result. Returns true if the caller is to finish it, outside the lock. */
-static bool release(struct srp_channel *ch, struct srp_slot *slot)
+static inline bool release(struct srp_channel *ch, struct srp_slot *slot)
 {
 	lockdep_assert_held(&ch->lock);
 	slot->state = SRP_SLOT_ANSWERED;
+	ch->unanswered--;
 	if (!slot->mrs_used)
 		return !slot->send_pending;
 	slot->next = ch->answered;
 	ch->answered = slot;
-	invalidate_answered(ch);
 	return false;
 }
 
@@ -160,8 +205,10 @@ void srp_io_take_back(struct srp_channel *ch, struct srp_slot *slot, u8 host_sta
 {
 	slot->scmd->result = host_status << 16;
 	srp_io_post(ch);
-	if (!release(ch, slot))
+	if (!release(ch, slot)) {
+		invalidate_answered(ch);
 		return;
+	}
 	spin_unlock_bh(&ch->lock);
 	srp_io_finish(ch, slot);
 	spin_lock_bh(&ch->lock);
@@ -174,14 +221,15 @@ void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	scoped_guard(spinlock_bh, &ch->lock) {
+	scoped_guard(spinlock, &ch->lock) {
 		slot = ch->invalidating;
 		ch->invalidating = NULL;
-		invalidate_answered(ch);
+		invalidate_after_pass(ch);
 	}
+	guard(rcu)();
 	for (; slot; slot = next) {
 		next = slot->next;
-		srp_io_finish(ch, slot);
+		finish(ch, slot);
 	}
 }
 
@@ -193,7 +241,7 @@ void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	scoped_guard(spinlock_bh, &ch->lock) {
+	scoped_guard(spinlock, &ch->lock) {
 		slot->send_pending = false;
 		answered = slot->state == SRP_SLOT_ANSWERED;
 	}
@@ -208,8 +256,8 @@ static bool makes_no_progress(struct scsi_cmnd *scmd, const struct srp_result *r
 	       scsi_bufflen(scmd) - result->residual < scmd->transfersize;
 }
 
-static void store_result(struct srp_channel *ch, struct scsi_cmnd *scmd, const struct srp_rsp *rsp,
-			 u32 len)
+static noinline_for_stack void store_result(struct srp_channel *ch, struct scsi_cmnd *scmd,
+					    const struct srp_rsp *rsp, u32 len)
 {
 	struct srp_result result;
 	const char *fault = srp_check_rsp(&result, rsp, len, scmd->sc_data_direction == DMA_TO_DEVICE,
@@ -241,8 +289,16 @@ static struct srp_slot *handle_response(struct srp_channel *ch, const struct srp
 		srp_warn_limited(ch->target, "ignored a response with unknown tag %#llx", rsp->tag);
 		return NULL;
 	}
-	store_result(ch, slot->scmd, rsp, len);
-	return release(ch, slot) ? slot : NULL;
+	if (likely(!rsp->flags)) {
+		slot->scmd->result = rsp->status;
+		scsi_set_resid(slot->scmd, 0);
+	} else {
+		store_result(ch, slot->scmd, rsp, len);
+	}
+	if (release(ch, slot))
+		return slot;
+	invalidate_after_pass(ch);
+	return NULL;
 }
 
 static void recycle(struct srp_channel *ch, struct srp_recv *recv)
@@ -271,7 +327,7 @@ void srp_io_received(struct ib_cq *cq, struct ib_wc *wc)
 	if (!srp_completion_ok(ch, wc))
 		return;
 	ib_dma_sync_single_for_cpu(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
-	scoped_guard(spinlock_bh, &ch->lock) {
+	scoped_guard(spinlock, &ch->lock) {
 		ch->received++;
 		if (likely(len >= sizeof(*rsp) && rsp->opcode == SRP_RSP &&
 			   !(rsp->tag & SRP_TAG_TASK_MGMT)))

@@ -21,8 +21,9 @@ static u32 send_immediately(struct srp_channel *ch, struct srp_slot *slot, int n
 }
 
 /* Prepare the slot's next MR. Returns how many entries it covers whole, or an error. */
-static int register_memory(struct srp_channel *ch, struct srp_slot *slot, struct scatterlist *sg,
-			   int nents, unsigned int *offset, int access)
+static inline int register_memory(struct srp_channel *ch, struct srp_slot *slot,
+				  struct scatterlist *sg, int nents, unsigned int *offset,
+				  int access)
 {
 	struct ib_reg_wr *reg = &slot->mrs[slot->mrs_used];
 	int covered = ib_map_mr_sg(reg->mr, sg, nents, offset, ch->limits.page_size);
@@ -76,7 +77,8 @@ static int describe_global(struct srp_channel *ch, struct srp_slot *slot, int ne
 }
 
 /* The whole table lies in the IU's buffer, even if only its start is sent. */
-static int describe_table(struct srp_channel *ch, struct srp_slot *slot, int count, bool write)
+static noinline_for_stack int describe_table(struct srp_channel *ch, struct srp_slot *slot,
+					     int count, bool write)
 {
 	u64 addr = slot->iu.dma + SRP_TABLE_OFFSET;
 	u32 key = ch->global_rkey;
@@ -143,14 +145,4 @@ int srp_map_command(struct srp_channel *ch, struct srp_slot *slot)
 	if (unlikely(len < 0))
 		srp_unmap_command(ch, slot);
 	return len;
-}
-
-void srp_unmap_command(struct srp_channel *ch, struct srp_slot *slot)
-{
-	struct scsi_cmnd *scmd = slot->scmd;
-
-	if (slot->mapped)
-		ib_dma_unmap_sg(ch->device, scsi_sglist(scmd), scsi_sg_count(scmd),
-				scmd->sc_data_direction);
-	slot->mapped = false;
 }
