@@ -6,6 +6,7 @@
 # make install, uninstall   the drivers and srpctl; make install-softib adds the software fabric
 # make deb                  Debian packages, in build/deb
 # make docs                 the manual as HTML, in build/docs
+# make bench [B=PART...]    us and the in-tree driver side by side; see bench/run --help
 
 ifdef KDIR
 RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h), \
@@ -24,7 +25,7 @@ unexport O
 KBUILD := $(MAKE) -C $(KDIR) M=$(OUT)
 TOOLS := $(MAKE) -C tools/srpctl $(if $(O),BIN=$(OUT)/bin)
 
-.PHONY: all modules tools install install-softib uninstall deb test-7 clean demo test lint docs
+.PHONY: all modules tools install install-softib uninstall deb test-7 clean demo test bench lint docs
 
 all: modules tools
 
@@ -71,6 +72,9 @@ test:
 
 test-7:
 	@tests/run --kernel 7 io redirect
+
+bench:
+	@bench/run $(B)
 
 lint:
 	@tests/run lint

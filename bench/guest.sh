@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Usage: guest.sh PART WORKLOAD-PATTERN ROUNDS
+#
+# A part defines part_setup, and part_measure, which is called with each driver
+# loaded in turn. Who goes first alternates from round to round.
+set -eE
+trap 'echo "failed at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2; dmesg | tail -n 10' ERR
+
+PART=$1
+WANTED=$2
+ROUNDS=$3
+
+. tests/lib/assert.sh
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/null.sh
+. bench/fio.sh
+
+# sample WORKLOAD MEASURE VALUE
+sample() {
+	echo "$PART $1 $2 $DRIVER $3" >>"$SAMPLES"
+}
+
+# The in-tree driver refuses a new login for a moment after the host has gone.
+logout() {
+	logout_all
+	nap 1
+}
+
+measure_driver() {
+	DRIVER=$1
+	echo "round $round of $ROUNDS: $DRIVER"
+	# shellcheck disable=SC2119
+	if [[ $DRIVER == ours ]]; then
+		load_initiator
+	else
+		load_intree_initiator
+	fi
+	part_measure
+	logout
+	wait_for 200 rmmod ib_srp
+}
+
+part_finish() { :; }
+
+# shellcheck source=/dev/null
+. "bench/parts/$PART.sh"
+# The serial console is slow, and the drivers do not log equally much.
+dmesg -n 2
+trap '[[ ! -e $SAMPLES ]] || cat "$SAMPLES" >"/mnt/share/$PART.unfinished"' EXIT
+part_setup
+for ((round = 1; round <= ROUNDS; round++)); do
+	drivers=(in-tree ours)
+	measure_driver "${drivers[1 - round % 2]}"
+	measure_driver "${drivers[round % 2]}"
+done
+part_finish
+! dmesg | grep -A 40 -E 'WARNING:|BUG[: ]' || fail "the kernel complained"
+[[ -s $SAMPLES ]] || fail "no workload of $PART matches '$WANTED'"
+cat "$SAMPLES" >"/mnt/share/$PART.samples"
+trap - EXIT

@@ -1,0 +1,209 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# How long faults last, against ib_srpt. Settings are the defaults unless a case sets them.
+# guest: --icount
+
+. tests/lib/portal.sh
+
+# A wait that is not over by then is cut short, and reported as this long.
+LONGEST_MS=120000
+
+part_setup() {
+	fabric_up 6
+	portal_up front 4 1 check=0
+	portal_up back 5 4 check=0
+	# shellcheck disable=SC2119
+	target_load
+	target_port "$(gid_of 1)"
+	target_port "$(gid_of 2)" 0x00000000000000010651000000000101 \
+		0x00000000000000000651000000000401
+	modprobe -a dm_multipath dm_round_robin
+	# Under icount, reading a program from the host makes the clock leap.
+	dd if=/dev/null status=none
+	dmsetup version >/dev/null
+}
+
+# await COMMAND...: look ever less often, to within 1%, until LONGEST_MS after start_clock.
+await() {
+	local ms=0 pause
+
+	until "$@" || ((ms >= LONGEST_MS)); do
+		printf -v pause %.3f "$((ms / 100 + 2))e-3"
+		nap "$pause"
+		ms=$(((${EPOCHREALTIME/./} - clock_started) / 1000))
+	done
+}
+
+# took WORKLOAD MEASURE: since start_clock.
+took() {
+	sample "$1" "$2" "$(elapsed_ms)"
+}
+
+# start_read [DEVICE]: its PID is left in "reader".
+start_read() {
+	dd if="${1:-$DISK}" of=/dev/null bs=4k count=1 iflag=direct status=none 2>/dev/null &
+	reader=$!
+}
+
+loss_noticed() {
+	! file_is "$RPORT/state" running
+}
+
+# read_works [DEVICE]
+read_works() {
+	start_read "$@"
+	wait "$reader"
+}
+
+# outage SECONDS
+outage() {
+	local errors=0
+
+	login 1
+	target_enable "$(gid_of 1)" 0
+	start_read
+	nap "$1"
+	target_enable "$(gid_of 1)" 1
+	start_clock
+	wait "$reader" || errors=1
+	await read_works
+	took "outage-$1s" resume-ms
+	sample "outage-$1s" errors "$errors"
+}
+
+case_outage_1s() {
+	outage 1
+}
+
+case_outage_12s() {
+	outage 12
+}
+
+case_silent() {
+	local noticed
+
+	login 1
+	echo 5 >"$RPORT/fast_io_fail_tmo"
+	fabric link softib1/1 silent
+	start_clock
+	start_read
+	await loss_noticed
+	noticed=$(elapsed_ms)
+	assert_fails wait "$reader"
+	took silent fail-ms
+	sample silent after-notice-ms $(($(elapsed_ms) - noticed))
+}
+
+# Whether the initiator holds nothing of any connection.
+all_gone() {
+	no_hosts && [[ $(<"$SOFTIB/counters") == *'softib0 qps=0 '* ]]
+}
+
+# Break the connection, and let the driver get stuck in a reconnect. Then delete the target.
+delete_in_reconnect() {
+	echo 1 >"$RPORT/reconnect_delay"
+	fabric qp-error softib0
+	nap 3
+	start_clock
+	echo 1 >"$RPORT/delete"
+	await all_gone
+	took "$1" delete-ms
+}
+
+case_delete() {
+	login 1
+	fabric link softib1/1 silent
+	delete_in_reconnect delete
+	fabric link softib1/1 up
+}
+
+case_cycle() {
+	login 4
+	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 5)"
+	# An endless loop on a fabric with no delay would take minutes to emulate.
+	echo 200000 >/sys/module/softib/parameters/delay_us
+	delete_in_reconnect cycle
+	echo 0 >/sys/module/softib/parameters/delay_us
+	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 1)"
+}
+
+case_add_silent() {
+	local writer
+
+	fabric link softib1/1 silent
+	(
+		start_clock
+		assert_fails target_line 1 >"$ADD_TARGET" 2>/dev/null
+		took add-silent fail-ms
+	) &
+	writer=$!
+	nap 1
+	start_clock
+	target_line 2 initiator_ext=1 >"$ADD_TARGET"
+	took add-silent other-login-ms
+	wait "$writer"
+}
+
+# pull_cable WORKLOAD HCA
+pull_cable() {
+	login 1
+	nap 1
+	start_clock
+	fabric link "softib$2/1" down
+	await loss_noticed
+	took "$1" notice-ms
+	fabric link "softib$2/1" up
+}
+
+case_idle_own_cable() {
+	pull_cable idle-own-cable 0
+}
+
+case_idle_far_cable() {
+	pull_cable idle-far-cable 1
+}
+
+# fail_over WORKLOAD COMMAND...: read through dm-multipath just after COMMAND has hit its path.
+fail_over() {
+	local first sectors
+
+	login 1
+	echo 0 >"$RPORT/fast_io_fail_tmo"
+	first=$DISK sectors=$(<"/sys/block/${DISK##*/}/size")
+	ADD_TARGET=${ADD_TARGET/softib0/softib3} login 2
+	dmsetup create paths --noudevsync --table \
+		"0 $sectors multipath 0 0 2 1 round-robin 0 1 1 $first 1 round-robin 0 1 1 $DISK 1"
+	read_works /dev/dm-0
+	"${@:2}"
+	start_clock
+	read_works /dev/dm-0
+	took "$1" pause-ms
+	dmsetup remove paths --noudevsync
+}
+
+case_multipath_dreq() {
+	fail_over multipath-dreq target_enable "$(gid_of 1)" 0
+	target_enable "$(gid_of 1)" 1
+}
+
+case_multipath_port() {
+	fail_over multipath-port fabric link softib0/1 down
+	fabric link softib0/1 up
+}
+
+part_measure() {
+	local name
+
+	for name in outage-{1,12}s silent delete cycle add-silent idle-{own,far}-cable \
+		multipath-{dreq,port}; do
+		wanted "$name" || continue
+		echo "$DRIVER: $name"
+		"case_${name//-/_}"
+		fabric link softib1/1 up
+		wait_for 60 all_ports_active
+		# The in-tree driver can take longer than this waits.
+		(logout_all) 2>/dev/null || true
+		wait_for 200 all_gone
+		nap 30
+	done
+}
