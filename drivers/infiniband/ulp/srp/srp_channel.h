@@ -124,7 +124,8 @@ static inline void srp_chain_add(struct srp_chain *chain, struct ib_send_wr *wr)
 }
 
 /* srp_channel.c */
-struct srp_channel *srp_channel_create(struct srp_session *session, unsigned int index, bool polled);
+struct srp_channel *srp_channel_create(struct srp_session *session, unsigned int index,
+				       bool polled);
 void srp_channel_describe_qp(struct srp_channel *ch, struct ib_qp_init_attr *attr);
 int srp_channel_equip(struct srp_channel *ch, const struct srp_limits *limits);
 int srp_channel_post_receives(struct srp_channel *ch);

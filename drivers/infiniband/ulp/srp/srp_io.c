@@ -60,7 +60,8 @@ static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct s
 
 	slot->scmd = scmd;
 	slot->tag = (slot->tag & -SRP_TAG_GENERATION) + SRP_TAG_GENERATION + unique_tag;
-	ib_dma_sync_single_for_cpu(ch->device, slot->iu.dma, ch->command_ring.stride, DMA_TO_DEVICE);
+	ib_dma_sync_single_for_cpu(ch->device, slot->iu.dma, ch->command_ring.stride,
+				   DMA_TO_DEVICE);
 	fill_header(slot, scmd);
 	len = srp_map_command(ch, slot);
 	ib_dma_sync_single_for_device(ch->device, slot->iu.dma, ch->command_ring.stride,
@@ -252,16 +253,17 @@ void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
 /* The midlayer asks again for the residual of a good read or write, with no limit. */
 static bool makes_no_progress(struct scsi_cmnd *scmd, const struct srp_result *result)
 {
-	return result->residual && !result->status && !blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) &&
+	return result->residual && !result->status &&
+	       !blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) &&
 	       scsi_bufflen(scmd) - result->residual < scmd->transfersize;
 }
 
 static noinline_for_stack void store_result(struct srp_channel *ch, struct scsi_cmnd *scmd,
 					    const struct srp_rsp *rsp, u32 len)
 {
+	bool write = scmd->sc_data_direction == DMA_TO_DEVICE;
 	struct srp_result result;
-	const char *fault = srp_check_rsp(&result, rsp, len, scmd->sc_data_direction == DMA_TO_DEVICE,
-					  scsi_bufflen(scmd));
+	const char *fault = srp_check_rsp(&result, rsp, len, write, scsi_bufflen(scmd));
 
 	if (unlikely(!fault && makes_no_progress(scmd, &result)))
 		fault = "it reports success, but moved no data";

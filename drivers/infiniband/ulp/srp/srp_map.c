@@ -15,7 +15,8 @@ static u32 send_immediately(struct srp_channel *ch, struct srp_slot *slot, int n
 	int i;
 
 	for_each_sg(scsi_sglist(slot->scmd), sg, nents, i)
-		slot->sges[1 + i] = (struct ib_sge) { sg_dma_address(sg), sg_dma_len(sg), ch->lkey };
+		slot->sges[1 + i] = (struct ib_sge) { sg_dma_address(sg), sg_dma_len(sg),
+						      ch->lkey };
 	slot->send.num_sge += nents;
 	return srp_describe_immediate(slot->iu.data, scsi_bufflen(slot->scmd));
 }

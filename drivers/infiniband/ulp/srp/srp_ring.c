@@ -16,7 +16,8 @@ static int add_chunk(struct srp_ring *ring)
 	chunk->data = alloc_pages_exact(chunk_size(ring), GFP_KERNEL | __GFP_ZERO);
 	if (!chunk->data)
 		return -ENOMEM;
-	chunk->dma = ib_dma_map_single(ring->device, chunk->data, chunk_size(ring), ring->direction);
+	chunk->dma = ib_dma_map_single(ring->device, chunk->data, chunk_size(ring),
+				       ring->direction);
 	if (ib_dma_mapping_error(ring->device, chunk->dma)) {
 		free_pages_exact(chunk->data, chunk_size(ring));
 		return -ENOMEM;
