@@ -22,9 +22,9 @@ add_profile() {
 }
 
 part_measure() {
-	local polled=() usual
+	local polled=() old_burst
 
-	usual=$(<"$BURST")
+	old_burst=$(<"$BURST")
 	login 1
 	add_workloads "${USUAL[@]}"
 	add_profile read-4k-batch
@@ -36,7 +36,7 @@ part_measure() {
 	# shellcheck disable=SC2086
 	add_job no-burst-read-4k-batch ${WORKLOADS[read-4k-batch]}
 	run_jobs
-	echo "$usual" >"$BURST"
+	echo "$old_burst" >"$BURST"
 
 	logout
 	[[ $DRIVER != ours ]] || polled=(hipri)

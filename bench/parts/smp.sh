@@ -25,16 +25,16 @@ add_on_both_cpus() {
 }
 
 part_measure() {
-	local polled=() usual
+	local polled=() old_burst
 
-	usual=$(<"$BURST")
+	old_burst=$(<"$BURST")
 	echo 1 >"$BURST"
 	login 1
 	add_on_both_cpus srpt
 	run_jobs
 	logout
 
-	echo "$usual" >"$BURST"
+	echo "$old_burst" >"$BURST"
 	[[ $DRIVER != ours ]] || polled=(hipri)
 	login 2 ${polled:+poll_queues=1}
 	add_on_both_cpus null
