@@ -8,6 +8,8 @@ PORT=5555
 ADD_TARGET=/sys/class/infiniband_srp/srp-rxe0-1/add_target
 
 part_setup() {
+	local gid guid
+
 	modprobe -a dummy rdma_rxe crc32_generic
 	ip link add wire mtu 9000 type dummy
 	ip address add "$ADDRESS/24" dev wire
@@ -17,7 +19,9 @@ part_setup() {
 	target_load
 	mkdir -p "$LIO/srpt"
 	echo "$PORT" >"$LIO/srpt/discovery_auth/rdma_cm_port"
-	target_port "$(</sys/class/infiniband/rxe0/ports/1/gids/0)" "$ADDRESS"
+	gid=$(</sys/class/infiniband/rxe0/ports/1/gids/0)
+	guid=${gid:20}
+	target_port "$gid" "0x0000000000000000${guid//:/}"
 	prepare_buffers
 }
 
