@@ -81,7 +81,7 @@ test_work_finishing_late() {
 }
 
 test_8_mib_commands() {
-	local sg
+	local sg commands
 
 	modprobe sg
 	login_from 0 max_sect=16384
@@ -93,8 +93,10 @@ test_8_mib_commands() {
 	sg_dd if=/run/written "of=/dev/${sg[0]##*/}" bs=512 bpt=16384
 	sg_dd "if=/dev/${sg[0]##*/}" of=/run/read bs=512 bpt=16384 count=16384
 	cmp /run/written /run/read
-	assert_commands 200400 # four registrations of 2 MiB, in an indirect descriptor
-	assert_commands 020004
+	# An indirect descriptor, as no one registration is so large, and 0x4000 blocks in the CDB.
+	commands=$(packets to=softib$TARGET/1 op=SEND | grep -o 'data=.*')
+	assert_match "$commands" "data=020000000020$(any_bytes 26)2a$(any_bytes 6)4000"
+	assert_match "$commands" "data=020000000002$(any_bytes 26)28$(any_bytes 6)4000"
 	rm /run/written /run/read
 	assert_file "$HOST/reconnects" 0
 }
