@@ -7,6 +7,7 @@
 # make deb                  Debian packages, in build/deb
 # make docs                 the manual as HTML, in build/docs
 # make bench [B=PART...]    us and the in-tree driver side by side; see bench/run --help
+# make soak|fuzz|coverage   see Documentation/recovery.rst
 
 ifdef KDIR
 RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h), \
@@ -75,6 +76,17 @@ test-7:
 
 bench:
 	@bench/run $(B)
+FAULTS ?= 1000
+SEED ?= $(shell date +%s)
+.PHONY: soak fuzz coverage
+soak:
+	@scripts/soak $(FAULTS) $(SEED)
+
+fuzz:
+	@scripts/fuzz $(FUZZ_SECONDS)
+
+coverage:
+	@scripts/coverage $(T)
 
 lint:
 	@tests/run lint

@@ -14,6 +14,7 @@ LABEL=$(basename "$1" .sh)@$VARIANT
 SCRATCH=$(mktemp -d)
 KERNEL_REPORT='WARNING:|BUG[: ]|UBSAN:|DMA-API: .*device driver|blocked for more than|Call Trace:'
 KMEMLEAK=/sys/kernel/debug/kmemleak
+GCOV=/sys/kernel/debug/gcov
 started=()
 
 # shellcheck source=tests/lib/assert.sh
@@ -90,6 +91,17 @@ blame_leaks() {
 	head -n 60 "$KMEMLEAK" | sed 's/^/#   /'
 }
 
+# For scripts/coverage. Only its modules are built to count.
+save_coverage() {
+	local file name
+
+	in_guest && [[ -d $GCOV$SRP_TOP && -w /mnt/share ]] || return 0
+	find "$GCOV" -name '*.gcda' | while read -r file; do
+		name=${file#"$GCOV"}
+		cat "$file" >"/mnt/share/${name//\//%}"
+	done
+}
+
 main() {
 	local name begin status ran=0
 
@@ -110,6 +122,7 @@ main() {
 		verdict "$name" $((status | $?)) "($((SECONDS - begin)) s)"
 	done
 	((ran)) || echo "not ok $LABEL/$CASES (no such case)"
+	save_coverage
 	blame_leaks
 }
 
