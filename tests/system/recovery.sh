@@ -411,11 +411,12 @@ allocation_fired() {
 test_each_allocation_fails() {
 	local text allocations=1
 
-	# Those that ib_srp makes itself, or through a few calls.
+	# Those that ib_srp makes itself, or through a few calls. One call deeper, the driver core
+	# ignores a failure and leaves an rport that has no files.
 	text=$(</sys/module/ib_srp/sections/.text)
 	echo "$text" >"$FAILSLAB/require-start"
 	printf '%#x\n' $((text + $(</sys/module/ib_srp/coresize))) >"$FAILSLAB/require-end"
-	echo 7 >"$FAILSLAB/stacktrace-depth"
+	echo 6 >"$FAILSLAB/stacktrace-depth"
 	echo N >"$FAILSLAB/ignore-gfp-wait"
 	echo 0 >"$FAILSLAB/verbose"
 	trap 'echo 0 >"$FAILSLAB/probability"' EXIT
