@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # Seeded faults on two paths to ib_srpt, under fio with verification. A variant is FAULTS-SEED;
 # "make soak" runs a long one on the debug kernel, where a fault takes several seconds.
-# guest 15-1: --kernel 6.12
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh
