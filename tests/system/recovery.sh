@@ -493,8 +493,9 @@ test_sm_gone_and_back_with_new_lids() {
 	start_clock
 	assert_refused "$ADD_TARGET" "$(target_line 1 id_ext=1)" 'No route to host'
 	assert_logged 'the SA .* has stopped'
-	fabric mad drop 03 0035 3
+	fabric mad drop 03 0035 999
 	assert_refused "$ADD_TARGET" "$(target_line 1 id_ext=1)" 'timed out'
+	fabric mad off
 	assert_within 5000
 	assert_logged 'the SA does not answer'
 	hold_a_write
