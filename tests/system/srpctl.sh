@@ -259,7 +259,7 @@ test_tracepoints() {
 }
 
 test_gsi_tracepoints() {
-	local trace mad='peer_qpn=1 pkey=0xffff class=0x06' tail='attr=0x0010 status=0x0000 tid=0x'
+	local trace mad='peer_qpn=1 pkey=0x8001 class=0x06' tail='attr=0x0010 status=0x0000 tid=0x'
 
 	echo 1 >"$TRACING/events/ib_gsi/enable"
 	assert_file "$PORTALS/front/backends/b/state" up

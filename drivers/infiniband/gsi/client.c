@@ -185,7 +185,8 @@ static int post_and_wait(struct ib_gsi_client *client, struct ib_mad_send_buf *r
 }
 
 /* One transaction with one destination. ib_core repeats the request after silence. */
-static int exchange(struct ib_gsi_client *client, struct ib_gsi_query *call, struct ib_mad *response)
+static int exchange(struct ib_gsi_client *client, struct ib_gsi_query *call,
+		    struct ib_mad *response)
 {
 	struct ib_mad_agent *agent = client->agent;
 	const struct ib_redirect *to = &call->to;

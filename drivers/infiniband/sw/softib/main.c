@@ -23,7 +23,8 @@ MODULE_PARM_DESC(delay_us, "Start work, and report its end, up to this many micr
 
 unsigned int softib_burst = 1;
 module_param_named(burst, softib_burst, uint, 0644);
-MODULE_PARM_DESC(burst, "Requests of one queue to carry out between interrupts, up to 256 (default 1)");
+MODULE_PARM_DESC(burst,
+		 "Requests of one queue to carry out between interrupts, up to 256 (default 1)");
 
 /* Changed only by module load and unload, and by the control file under its mutex. */
 static struct softib_hca *hcas[SOFTIB_MAX_HCAS];

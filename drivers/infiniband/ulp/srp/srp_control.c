@@ -107,7 +107,8 @@ void srp_control_received(struct srp_channel *ch, const void *iu, u32 len)
 	}
 	if (len < srp_min_iu_len(opcode)) {
 		/* It may have held a command's answer, or credits. A new login restores both. */
-		srp_session_fail(ch->session, "the target sent IU %#x in only %u bytes", opcode, len);
+		srp_session_fail(ch->session, "the target sent IU %#x in only %u bytes", opcode,
+				 len);
 		return;
 	}
 	if (opcode == SRP_T_LOGOUT) {

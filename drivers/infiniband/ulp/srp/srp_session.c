@@ -114,7 +114,8 @@ static void settle(struct srp_target *target, const struct srp_link *link)
 
 	target->limits = link->ch->limits;
 	target->command_timeout = msecs_to_jiffies(max_t(u64, 30 * MSEC_PER_SEC,
-							 div_u64(ack_ns, NSEC_PER_MSEC) + MSEC_PER_SEC));
+							 div_u64(ack_ns,
+								 NSEC_PER_MSEC) + MSEC_PER_SEC));
 	target->settled = true;
 }
 

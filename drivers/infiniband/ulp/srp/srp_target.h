@@ -18,7 +18,7 @@ enum srp_target_state {
 };
 
 struct srp_target {
-	/* What every command reads. Only @work changes @session, with @session_mutex to clear it. */
+	/* What every command reads. Only @work changes @session, under @session_mutex. */
 	struct srp_session __rcu *session;
 	struct srp_rport *rport;
 

@@ -24,7 +24,8 @@ static void keep_alive(struct srp_session *session)
 		if (outlasted_a_command(target, dog->quiet_since) && !scsi_host_busy(target->host))
 			srp_session_fail(session, "no answer to a keep-alive");
 	} else if (time_after_eq(jiffies,
-				 dog->quiet_since + msecs_to_jiffies(target->options.keepalive_ms))) {
+				 dog->quiet_since +
+				 msecs_to_jiffies(target->options.keepalive_ms))) {
 		dog->quiet_since = jiffies;
 		srp_send_keepalive(ch);
 	}
