@@ -65,7 +65,7 @@ static void path_found(int status, struct sa_path_rec *path, COMPAT_SA_PATH_COUN
  * @client: the client
  * @to: gives the GID and the P_Key, or 0 for any partition that both ports share.
  *	Receives the LID, P_Key, SL, traffic class and flow label.
- * @timeout_ms: how long to wait
+ * @timeout_ms: how long to wait, even after ib_gsi_cancel_client()
  *
  * Return: 0, -EHOSTUNREACH if there is no path, -ECANCELED, or an error from ib_sa.
  */
@@ -100,11 +100,9 @@ int ib_gsi_find_path(struct ib_gsi_client *client, struct ib_redirect *to, unsig
 				timeout_ms, GFP_KERNEL, path_found, &query, &sa_query);
 	if (id < 0)
 		return id;
-	if (await_query(&query))
-		return query.err;
-	ib_sa_cancel_query(id, sa_query);
+	/* ib_sa_cancel_query() uses freed memory if it meets the answer. */
 	wait_for_completion(&query.done);
-	return -ECANCELED;
+	return READ_ONCE(client->cancelled) ? -ECANCELED : query.err;
 }
 EXPORT_SYMBOL_GPL(ib_gsi_find_path);
 
