@@ -207,11 +207,22 @@ described() {
 		grep -E '^ {8}' | sort -u
 }
 
+sa_lists_for_discovery() {
+	[[ $(saquery -C softib0 PortInfoRecord "$(lid_of "$1")") == *IsDeviceMgtSupported* ]]
+}
+
+# OpenSM ignores a port's traps once they come as often as these cases cause them.
+announce() {
+	sm_signal HUP
+	wait_for 30 sa_lists_for_discovery "$1"
+}
+
 test_ibsrpdm_sees_what_the_back_ends_offer() {
 	local lines
 
 	portal_up p 1 2
 	portal_backend p c 3
+	announce 1
 	lines=$(ibsrpdm -c -d /dev/infiniband/umad0 | grep "dgid=fe80.*0201,")
 	assert_eq "$(sort <<<"$lines")" "$(target_line 1 | sed 'h; s/pkey=ffff/pkey=8002/; G')"
 	assert_packets 3 from=softib1/1 to=softib0/1 class=0x06 sqp=1 pkey=0x8002 status=0x0000
@@ -235,6 +246,7 @@ test_nothing_is_advertised_without_a_back_end() {
 
 test_srp_daemon_logs_in_within_a_partition() {
 	portal_up p 1 2
+	announce 1
 	printf 'a dgid=fe800000000000000651000000000201,pkey=8002\nd\n' >/run/srp_daemon.conf
 	srp_daemon -e -o -i softib0 -p 1 -f /run/srp_daemon.conf
 	find_host
@@ -436,10 +448,6 @@ test_unload() {
 	assert_packets 1 from=softib1/1 cm=REJ reason=8
 }
 
-lists_the_portal() {
-	[[ $(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null) == *0201,pkey=8002,* ]]
-}
-
 # Last, because it changes the partitions: two limited members cannot use the default one.
 test_discovery_outside_the_default_partition() {
 	partitions '0x7fff 0=limited 1=limited 2=full 3=full 4=full SELF=full' \
@@ -449,6 +457,7 @@ test_discovery_outside_the_default_partition() {
 	wait_for 30 pkey_index 1 0x7fff
 	wait_for 30 sa_answers
 	portal_up p 1 2
-	lists_the_portal || assert_packets some class=0x06 listed=by-srp_daemon
+	announce 1
+	assert_match "$(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null)" 0201,pkey=8002,
 	assert_packets 0 from=softib1/1 to=softib0/1 class=0x06 pkey=0x.fff
 }
