@@ -208,7 +208,7 @@ described() {
 }
 
 sa_lists_for_discovery() {
-	[[ $(saquery -C softib0 PortInfoRecord "$(lid_of "$1")") == *IsDeviceMgtSupported* ]]
+	[[ $(saquery -C softib0 PortInfoRecord "$(lid_of "$1")") == *IsDeviceManagementSupported* ]]
 }
 
 # OpenSM ignores a port's traps once they come as often as these cases cause them.
