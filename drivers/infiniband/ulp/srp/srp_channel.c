@@ -9,15 +9,15 @@ void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc)
 	srp_session_fail(ch->session, "work request failed: %s", ib_wc_status_msg(wc->status));
 }
 
-/* Returns the number of completions handled. */
+/* Returns the number of completions handled. Polled bios must end with bottom halves on. */
 int srp_channel_poll(struct srp_channel *ch)
 {
 	int count;
 
-	if (!spin_trylock_bh(&ch->poll_lock))
+	if (!spin_trylock(&ch->poll_lock))
 		return 0;
 	count = ib_process_cq_direct(ch->cq, ch->limits.recv_depth);
-	spin_unlock_bh(&ch->poll_lock);
+	spin_unlock(&ch->poll_lock);
 	return count;
 }
 

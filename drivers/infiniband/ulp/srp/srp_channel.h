@@ -64,8 +64,7 @@ struct srp_channel {
 	/*
 	 * Guards every field down to the next comment, the state of the slots
 	 * and controls, and posting to the send queue. Taken with bottom halves
-	 * off, as they are in every completion handler. Nothing is posted, and
-	 * no completion is heeded, once @closed.
+	 * off. Nothing is posted, and no completion is heeded, once @closed.
 	 */
 	spinlock_t lock;
 	bool closed;

@@ -222,7 +222,7 @@ void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	scoped_guard(spinlock, &ch->lock) {
+	scoped_guard(spinlock_bh, &ch->lock) {
 		slot = ch->invalidating;
 		ch->invalidating = NULL;
 		invalidate_after_pass(ch);
@@ -242,7 +242,7 @@ void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	scoped_guard(spinlock, &ch->lock) {
+	scoped_guard(spinlock_bh, &ch->lock) {
 		slot->send_pending = false;
 		answered = slot->state == SRP_SLOT_ANSWERED;
 	}
@@ -329,7 +329,7 @@ void srp_io_received(struct ib_cq *cq, struct ib_wc *wc)
 	if (!srp_completion_ok(ch, wc))
 		return;
 	ib_dma_sync_single_for_cpu(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
-	scoped_guard(spinlock, &ch->lock) {
+	scoped_guard(spinlock_bh, &ch->lock) {
 		ch->received++;
 		if (likely(len >= sizeof(*rsp) && rsp->opcode == SRP_RSP &&
 			   !(rsp->tag & SRP_TAG_TASK_MGMT)))
