@@ -46,12 +46,17 @@ kernel_kib() {
 		/proc/meminfo
 }
 
-# add_many FIRST LAST
+# add_many FIRST LAST: sets spent_us to the time that the writes took.
 add_many() {
 	local id
 
+	spent_us=0
 	for ((id = $1; id <= $2; id++)); do
+		((spent_us -= ${EPOCHREALTIME/./}))
 		echo "$LINE,id_ext=$id" >"$ADD_TARGET"
+		((spent_us += ${EPOCHREALTIME/./}))
+		# sd probes in the background, and that must not be charged to later logins.
+		nap 0.05
 	done
 }
 
@@ -61,15 +66,14 @@ test_cost_grows_linearly() {
 	add_many 1000 1000
 	for range in '1 10' '11 100'; do
 		kib=$(kernel_kib)
-		start_clock
 		# shellcheck disable=SC2086
 		add_many $range
-		ms+=("$(elapsed_ms)")
+		ms+=($((spent_us / 1000)))
 		used+=($(($(kernel_kib) - kib)))
 	done
 	echo "10 targets, and 90 more: ${ms[*]} ms, ${used[*]} KiB"
 	# If the cost were quadratic, each of the later targets would take ten times as much.
-	assert_true "${ms[1]} / 9 < ${ms[0]} * 5 / 2" time
+	assert_true "${ms[1]} / 9 < ${ms[0]} * 3 / 2" time
 	assert_true "${used[0]} > 0 && ${used[1]} / 9 < ${used[0]} * 3 / 2" memory
 }
 
