@@ -72,7 +72,7 @@ test:
 	@tests/run $(T)
 
 test-7:
-	@tests/run --kernel 7 io redirect
+	@tests/run --kernel 7 io@6.12 redirect@6.12
 
 bench:
 	@bench/run $(B)

@@ -4,6 +4,7 @@
 # The debug kernel checks every use of the DMA API.
 # guest debug: --kernel debug --iommu
 # guest 6.1: --kernel 6.1 --iommu
+# guest 6.12: --kernel 6.12 --iommu
 # packages: sg3-utils
 
 . tests/lib/fabric.sh

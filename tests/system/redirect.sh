@@ -4,6 +4,7 @@
 # complete a login, so the cases judge the wire as well as the outcome.
 # guest debug: --kernel debug --icount
 # guest 6.1: --kernel 6.1 --icount
+# guest 6.12: --kernel 6.12 --icount
 
 . tests/lib/fabric.sh
 . tests/lib/target.sh
