@@ -263,14 +263,14 @@ test_gsi_tracepoints() {
 
 	echo 1 >"$TRACING/events/ib_gsi/enable"
 	assert_file "$PORTALS/front/backends/b/state" up
-	ibsrpdm -c >/dev/null
+	ibsrpdm -c -d /dev/infiniband/umad0 >/dev/null
 	echo 0 >"$TRACING/events/ib_gsi/enable"
 	trace=$(<"$TRACING/trace")
 	# The portal asks its back end for IOUnitInfo, and is asked for it.
 	assert_match "$trace" "send: softib2:1 qpn=1 peer_lid=$(lid_of 1) $mad method=0x01 (${tail}[0-9a-f]+)"
 	assert_match "$trace" "receive: softib2:1 qpn=1 peer_lid=$(lid_of 1) $mad method=0x81 ${BASH_REMATCH[1]}"
-	assert_match "$trace" "receive: softib2:1 qpn=1 peer_lid=$(lid_of 0) $mad method=0x01 (${tail}[0-9a-f]+)"
-	assert_match "$trace" "send: softib2:1 qpn=1 peer_lid=$(lid_of 0) $mad method=0x81 ${BASH_REMATCH[1]}"
+	assert_match "$trace" "receive: softib2:1 qpn=1 peer_lid=$(lid_of 0) ${mad/8001/ffff} method=0x01 (${tail}[0-9a-f]+)"
+	assert_match "$trace" "send: softib2:1 qpn=1 peer_lid=$(lid_of 0) ${mad/8001/ffff} method=0x81 ${BASH_REMATCH[1]}"
 }
 
 heard_states() {
