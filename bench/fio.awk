@@ -18,7 +18,10 @@ function sample(measure, value) {
 	print part, $3, measure, driver, value
 }
 
-BEGIN { FS = ";" }
+BEGIN {
+	FS = ";"
+	printf "" > "/run/ios"
+}
 
 $1 == 3 {
 	# KiB, KiB/s and IOPS; those of writes lie 41 fields after those of reads.
@@ -43,6 +46,7 @@ $1 == 3 {
 		sample("instructions", sum / ios)
 		next
 	}
+	print $3, ios > "/run/ios"
 	sample("iops", 1000 * ios / $(at + 3))
 	if ($3 ~ /^scattered/)
 		sample("commands", total["commands"] / ios)

@@ -39,8 +39,8 @@ add_job() {
 
 	wanted "$1" || return 0
 	[[ ! -e $SOFTIB ]] || counters+=" $SOFTIB/counters"
-	printf '%s\n' "[$1]" stonewall "exec_prerun=$counters" "exec_postrun=$counters" "${@:2}" \
-		>>/run/jobs
+	printf '%s\n' "[$1]" stonewall "exec_prerun=($counters && $MARK)" \
+		"exec_postrun=($MARK && $counters)" "${@:2}" >>/run/jobs
 }
 
 add_workloads() {
@@ -54,6 +54,8 @@ add_workloads() {
 
 # Run the jobs added so far on DISK, and take their samples.
 run_jobs() {
+	local name ios
+
 	[[ -s /run/jobs ]] || return 0
 	[[ -b $DISK ]] || fail "'$DISK' is not a disk"
 	plain_queue
@@ -67,4 +69,7 @@ run_jobs() {
 		--direct=1 --ioengine=libaio --thread --exec_prerun='cat /dev/null' --minimal >/dev/null)
 	(cd /run && fio --minimal --eta=never --output=fio.out jobs.fio)
 	awk -v part="$PART" -v driver="$DRIVER" -f bench/fio.awk /run/fio.out >>"$SAMPLES"
+	while read -r name ios; do
+		section "$name" "$ios"
+	done </run/ios
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Usage: guest.sh PART WORKLOAD-PATTERN ROUNDS
+# Usage: guest.sh PART WORKLOAD-PATTERN ROUNDS [PROFILER'S-MARK]
 #
 # A part defines part_setup, and part_measure, which is called with each driver
 # loaded in turn. Who goes first alternates from round to round.
@@ -11,6 +11,7 @@ trap 'echo "failed at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2; dmesg | tai
 PART=$1
 WANTED=$2
 ROUNDS=$3
+MARK=true
 
 . tests/lib/assert.sh
 . tests/lib/fabric.sh
@@ -22,6 +23,12 @@ ROUNDS=$3
 # sample WORKLOAD MEASURE VALUE
 sample() {
 	echo "$PART $1 $2 $DRIVER $3" >>"$SAMPLES"
+}
+
+# section WORKLOAD UNITS: name the profile between the last two marks.
+section() {
+	[[ $MARK == true ]] ||
+		printf '%s\n' "$PART.$DRIVER.$round.symbols $1, $DRIVER" "$2" >>/run/sections
 }
 
 # The in-tree driver refuses a new login for a moment after the host has gone.
@@ -40,6 +47,7 @@ measure_driver() {
 		load_intree_initiator
 	fi
 	part_measure
+	[[ $MARK == true ]] || cat /proc/kallsyms >"/run/$PART.$DRIVER.$round.symbols"
 	logout
 	wait_for 200 rmmod ib_srp
 }
@@ -51,12 +59,21 @@ part_finish() { :; }
 # The serial console is slow, and the drivers do not log equally much.
 dmesg -n 2
 trap '[[ ! -e $SAMPLES ]] || cat "$SAMPLES" >"/mnt/share/$PART.unfinished"' EXIT
+if [[ ${4:-} ]]; then
+	MARK=/run/mark
+	cp "$4" "$MARK"
+fi
 part_setup
 for ((round = 1; round <= ROUNDS; round++)); do
 	drivers=(in-tree ours)
 	measure_driver "${drivers[1 - round % 2]}"
 	measure_driver "${drivers[round % 2]}"
 done
+if [[ -e /run/sections ]]; then
+	cp /run/*.symbols /mnt/share
+	cp /run/sections "/mnt/share/$PART.sections"
+fi
+MARK=true
 part_finish
 ! dmesg | grep -A 40 -E 'WARNING:|BUG[: ]' || fail "the kernel complained"
 [[ -s $SAMPLES ]] || fail "no workload of $PART matches '$WANTED'"

@@ -16,11 +16,15 @@ part_setup() {
 
 # timed WORKLOAD COMMAND...
 timed() {
-	local start=${EPOCHREALTIME/./}
+	local start
 
 	wanted "$1" || return 0
+	"$MARK"
+	start=${EPOCHREALTIME/./}
 	"${@:2}"
 	sample "$1" ms "$((${EPOCHREALTIME/./} - start))e-3"
+	"$MARK"
+	section "$1" 1
 	nap 1
 	logout
 }

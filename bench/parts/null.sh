@@ -14,9 +14,9 @@ part_setup() {
 }
 
 # The probes slow everything down, so they get a job of their own.
-add_profile() {
+add_probed() {
 	# shellcheck disable=SC2086
-	add_job "profile-$1" ${WORKLOADS[$1]} \
+	add_job "probed-$1" ${WORKLOADS[$1]} \
 		"exec_prerun=insmod /run/srp_stopwatch.ko host=${HOST##*host}" \
 		"exec_postrun=(cat $STOPWATCH && rmmod srp_stopwatch)"
 }
@@ -27,8 +27,8 @@ part_measure() {
 	old_burst=$(<"$BURST")
 	login 1
 	add_workloads "${USUAL[@]}"
-	add_profile read-4k-batch
-	add_profile read-4k-d1
+	add_probed read-4k-batch
+	add_probed read-4k-d1
 	run_jobs
 
 	# The worst case for batching: an interrupt for each completion.
