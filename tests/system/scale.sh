@@ -46,34 +46,36 @@ kernel_kib() {
 		/proc/meminfo
 }
 
-# add_many FIRST LAST: sets spent_us to the time that the writes took.
+# The time for which any task has run. The clock also counts waits for a tick, which vary by chance.
+busy_us() {
+	awk '$1 == "cpu0" { printf "%.0f\n", $8 / 1000 }' /proc/schedstat
+}
+
+# add_many FIRST LAST
 add_many() {
 	local id
 
-	spent_us=0
 	for ((id = $1; id <= $2; id++)); do
-		((spent_us -= ${EPOCHREALTIME/./}))
 		echo "$LINE,id_ext=$id" >"$ADD_TARGET"
-		((spent_us += ${EPOCHREALTIME/./}))
 		# sd probes in the background, and that must not be charged to later logins.
 		nap 0.05
 	done
 }
 
 test_cost_grows_linearly() {
-	local kib ms=() used=() range
+	local kib us ms=() used=() range
 
 	add_many 1000 1000
 	for range in '1 10' '11 100'; do
-		kib=$(kernel_kib)
+		kib=$(kernel_kib) us=$(busy_us)
 		# shellcheck disable=SC2086
 		add_many $range
-		ms+=($((spent_us / 1000)))
+		ms+=($((($(busy_us) - us) / 1000)))
 		used+=($(($(kernel_kib) - kib)))
 	done
 	echo "10 targets, and 90 more: ${ms[*]} ms, ${used[*]} KiB"
 	# If the cost were quadratic, each of the later targets would take ten times as much.
-	assert_true "${ms[1]} / 9 < ${ms[0]} * 3 / 2" time
+	assert_true "${ms[0]} > 0 && ${ms[1]} / 9 < ${ms[0]} * 3 / 2" time
 	assert_true "${used[0]} > 0 && ${used[1]} / 9 < ${used[0]} * 3 / 2" memory
 }
 
