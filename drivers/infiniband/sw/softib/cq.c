@@ -109,6 +109,10 @@ int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	int n;
 
 	guard(spinlock_irqsave)(&softib_lock);
+	/* Silicon goes on working while its consumer spins. Ours needs the CPU for that. */
+	if (cq->found_empty && cq->tail == cq->head)
+		softib_take_turn();
+	cq->found_empty = cq->tail == cq->head;
 	for (n = 0; n < budget && cq->tail != cq->head; n++) {
 		const struct softib_cqe *cqe = &cq->ring[cq->tail++ & cq->mask];
 
@@ -126,6 +130,7 @@ int softib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	struct softib_cq *cq = to_cq(ibcq);
 
 	guard(spinlock_irqsave)(&softib_lock);
+	cq->found_empty = false;
 	cq->armed |= flags & IB_CQ_SOLICITED_MASK;
 	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && cq->tail != cq->head;
 }

@@ -145,21 +145,30 @@ static ktime_t burst(struct softib_qp *qp)
 	return due;
 }
 
-static void run_engine(struct work_struct *work)
+/* Give the QP that has waited longest its turn. Returns false if none waits. */
+bool softib_take_turn(void)
 {
-	struct softib_qp *qp;
+	struct softib_qp *qp = list_first_entry_or_null(&ready_qps, struct softib_qp, ready);
 	ktime_t due;
 
+	lockdep_assert_held(&softib_lock);
+	if (!qp)
+		return false;
+	due = burst(qp);
+	if (qp->attr.qp_state == IB_QPS_ERR)
+		softib_flush(qp);
+	list_del_init(&qp->ready);
+	if (!due)
+		list_add_tail(&qp->ready, &ready_qps);
+	else if (due != KTIME_MAX)
+		hrtimer_start(&qp->timer, due, HRTIMER_MODE_ABS);
+	return true;
+}
+
+static void run_engine(struct work_struct *work)
+{
 	spin_lock_irq(&softib_lock);
-	while ((qp = list_first_entry_or_null(&ready_qps, struct softib_qp, ready))) {
-		due = burst(qp);
-		if (qp->attr.qp_state == IB_QPS_ERR)
-			softib_flush(qp);
-		list_del_init(&qp->ready);
-		if (!due)
-			list_add_tail(&qp->ready, &ready_qps);
-		else if (due != KTIME_MAX)
-			hrtimer_start(&qp->timer, due, HRTIMER_MODE_ABS);
+	while (softib_take_turn()) {
 		spin_unlock_irq(&softib_lock);
 		cond_resched();
 		spin_lock_irq(&softib_lock);
@@ -293,6 +302,7 @@ int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		*bad_wr = wr;
 		return -ENOMEM;
 	}
+	to_cq(ibqp->send_cq)->found_empty = false;
 	qp->hca->count.send_doorbells += ibqp->qp_type == IB_QPT_RC;
 	for (; wr; wr = wr->next) {
 		struct softib_wqe *wqe = claim(qp, &qp->sq, IB_QPS_RTS, wr->wr_id, wr->send_flags);
@@ -303,7 +313,8 @@ int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			break;
 		}
 		wqe->opcode = wr->opcode;
-		wqe->due = some_time_later();
+		/* A sweep is hundreds of SMPs in a row, and must not take minutes. */
+		wqe->due = ibqp->qp_type == IB_QPT_SMI ? 0 : some_time_later();
 		qp->sq.head++;
 	}
 	if (qp->attr.qp_state == IB_QPS_RTS)

@@ -103,12 +103,13 @@ struct ib_mr *softib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_sg
 
 int softib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
+	struct softib_hca *hca = to_hca(ibmr->device);
 	struct softib_mr *mr = to_mr(ibmr);
 
-	xa_erase(&to_hca(ibmr->device)->mrs, mr->key >> 8);
+	xa_erase(&hca->mrs, mr->key >> 8);
 	/* An access that found the region holds the lock until it is over. */
 	scoped_guard(spinlock_irqsave, &softib_lock)
-		mr->valid = false;
+		hca->cached_mrs[(mr->key >> 8) % SOFTIB_CACHED] = NULL;
 	ib_umem_release(mr->umem);
 	kvfree(mr);
 	return 0;
@@ -162,9 +163,11 @@ int softib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsi
 
 static struct softib_mr *find_mr(const struct softib_qp *qp, u32 key)
 {
-	struct softib_mr *mr = xa_load(&qp->hca->mrs, key >> 8);
+	struct softib_mr **cached = &qp->hca->cached_mrs[(key >> 8) % SOFTIB_CACHED];
 
-	return mr && mr->ibmr.pd == qp->ibqp.pd ? mr : NULL;
+	if (!*cached || ((*cached)->key ^ key) >> 8)
+		*cached = xa_load(&qp->hca->mrs, key >> 8);
+	return *cached && (*cached)->ibmr.pd == qp->ibqp.pd ? *cached : NULL;
 }
 
 bool softib_register(struct softib_qp *qp, const struct softib_wqe *wqe)

@@ -132,6 +132,7 @@ int softib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	scoped_guard(spinlock_irqsave, &softib_lock) {
 		if (is_mad_qp(ibqp->qp_type))
 			qp->hca->mad_qps[qp->port->num][ibqp->qp_num] = NULL;
+		qp->hca->cached_qps[ibqp->qp_num % SOFTIB_CACHED] = NULL;
 		reset(qp);
 	}
 	hrtimer_cancel(&qp->timer);

@@ -56,10 +56,11 @@ static struct softib_qp *transmit(struct softib_packet *packet)
 
 	if (!fate) {
 		if (packet->to->node->hca)
-			qp = xa_load(&packet->to->node->hca->qps, packet->dest_qpn);
+			qp = softib_find_qp(packet->to->node->hca, packet->dest_qpn);
 		fate = admit(packet, qp);
 	}
-	softib_log(packet, fate);
+	if (softib_logging)
+		softib_log(packet, fate);
 	return fate ? NULL : qp;
 }
 

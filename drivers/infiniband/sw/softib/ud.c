@@ -13,7 +13,7 @@ static struct softib_qp *find_qp(const struct softib_packet *packet)
 	if (packet->dest_qpn <= 1)
 		qp = hca->mad_qps[packet->to->num][packet->dest_qpn];
 	else
-		qp = xa_load(&hca->qps, packet->dest_qpn);
+		qp = softib_find_qp(hca, packet->dest_qpn);
 	if (!qp || qp->ibqp.qp_type == IB_QPT_RC || !softib_qp_receives(qp))
 		return NULL;
 	return qp->port == packet->to ? qp : NULL;

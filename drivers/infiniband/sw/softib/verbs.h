@@ -15,6 +15,7 @@
 #define SOFTIB_MAX_CQE		BIT(18)
 #define SOFTIB_MAX_RD_ATOMIC	16
 #define SOFTIB_24_BITS		0xffffff
+#define SOFTIB_CACHED		512
 #define SOFTIB_MAD_RULES	16
 #define SOFTIB_ANY		U32_MAX
 
@@ -42,6 +43,9 @@ struct softib_hca {
 	struct xarray qps;		/* by QPN */
 	struct xarray mrs;		/* by key, less its low byte */
 	u32 next_qpn, next_mr;
+	/* In front of those two: searching them would be a quarter of the cost of an I/O. */
+	struct softib_qp *cached_qps[SOFTIB_CACHED];
+	struct softib_mr *cached_mrs[SOFTIB_CACHED];
 	struct iommu_domain *iommu;	/* with real DMA mapping */
 	atomic_t verbs_until_failure, verbs_failed;
 	/* RC traffic only, so that management does not blur a measurement. */
@@ -76,6 +80,7 @@ struct softib_cq {
 	u32 mask, head, tail;
 	enum ib_cq_notify_flags armed;
 	bool overrun;
+	bool found_empty;		/* by the last poll, with no post or arming since */
 	struct irq_work interrupt;
 	struct work_struct error_work;
 };
@@ -175,6 +180,16 @@ static inline struct softib_wqe *softib_wqe(const struct softib_queue *queue, u3
 	return queue->ring + (size_t)(n & queue->mask) * queue->stride;
 }
 
+/* Any QP but QP0 and QP1. */
+static inline struct softib_qp *softib_find_qp(struct softib_hca *hca, u32 qpn)
+{
+	struct softib_qp **cached = &hca->cached_qps[qpn % SOFTIB_CACHED];
+
+	if (!*cached || (*cached)->ibqp.qp_num != qpn)
+		*cached = xa_load(&hca->qps, qpn);
+	return *cached;
+}
+
 static inline bool softib_qp_receives(const struct softib_qp *qp)
 {
 	return qp->attr.qp_state >= IB_QPS_RTR && qp->attr.qp_state != IB_QPS_ERR;
@@ -233,6 +248,7 @@ void softib_qp_fail(struct softib_qp *qp);
 /* engine.c */
 int softib_engine_start(void);
 void softib_engine_stop(void);
+bool softib_take_turn(void);
 void softib_wake(struct softib_qp *qp);
 enum hrtimer_restart softib_qp_timer(struct hrtimer *timer);
 int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
