@@ -48,6 +48,7 @@ sm_start() {
 	OSM_CACHE_DIR=/run OSM_TMP_DIR=/run setsid opensm -g "$(guid_of "$hca")" -F /dev/null \
 		-P /run/partitions.conf -f /run/opensm.log "$@" >/dev/null 2>&1 &
 	echo $! >/run/opensm.pid
+	disown
 	wait_for 60 all_ports_active
 	wait_for 10 sa_answers
 }

@@ -15,8 +15,7 @@ preload() {
 
 scripted_load() {
 	modprobe srp_scripted
-	count_resources
-	echo "$RESOURCES" >/run/resources
+	note_resources
 	preload dd cmp grep dmesg
 	dd if=/dev/urandom of=/run/noise bs=128k count=1 status=none
 }
@@ -72,12 +71,17 @@ count_resources() {
 	RESOURCES="$qps $mrs"
 }
 
+note_resources() {
+	count_resources
+	echo "$RESOURCES" >/run/resources
+}
+
 all_released() {
 	count_resources
 	file_is /run/resources "$RESOURCES"
 }
 
-# Log out, and see that every QP and MR made since scripted_load is gone.
+# Log out, and see that every QP and MR made since note_resources is gone.
 logout_and_check() {
 	logout_all
 	wait_for 2 all_released

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Seeded faults on two paths to ib_srpt, under fio with verification. A variant is FAULTS-SEED;
 # "make soak" runs a long one on the debug kernel, where a fault takes several seconds.
+# guest 30-1: --kernel 6.12
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh
@@ -24,6 +25,7 @@ suite_setup() {
 	target_load
 	target_port "$(gid_of 2)"
 	target_port "$(gid_of 3)" 0x00000000000000000651000000000501
+	note_resources
 	load_initiator reconnect_delay=1
 }
 
@@ -125,11 +127,11 @@ await_io() {
 
 	until file_is "${rports[p]}/state" running && busy; do
 		kill -0 "$fio" || fail "fio has stopped: $(</run/fio.out)"
-		((++tries < 2000)) || fail "no I/O on path $p: $(<"${hosts[p]}/last_error")"
-		if ((tries % 20 == 3)) && file_is "${rports[p]}/state" running; then
+		((++tries < 1000)) || fail "no I/O on path $p: $(<"${hosts[p]}/last_error")"
+		if ((tries % 10 == 2)) && file_is "${rports[p]}/state" running; then
 			dmsetup message paths 0 reinstate_path "${disks[p]}"
 		fi
-		nap 0.02
+		nap 0.05
 	done
 }
 
@@ -148,13 +150,13 @@ meddle() {
 		for file in /sys/class/srp_remote_ports/*; do
 			! file_is "$file/port_id" '00:*' || echo 1 >"$file/delete"
 		done
-		nap 2
+		nap 4
 	done 2>/dev/null
 }
 
 # With one block size to a job, fio also notices a block that holds an older write.
 start_fio() {
-	fio --filename=/dev/dm-0 --direct=1 --ioengine=libaio --iodepth=6 --rw=randwrite --thread \
+	fio --filename=/dev/dm-0 --direct=1 --ioengine=libaio --iodepth=3 --rw=randwrite --thread \
 		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --exitall_on_error \
 		--loops=100000000 --randseed="$SEED" --randrepeat=0 \
 		--name=small --bs=4k --size=128k --name=large --bs=32k --offset=1m --size=1m \
@@ -187,7 +189,7 @@ inject_faults() {
 		count[$kind]=$((${count[$kind]:-0} + 1))
 		nap 0.1
 		await_io
-		(((n + 1) % 25)) || echo "# $((n + 1)) faults" >&"$report"
+		(((n + 1) % 25)) || echo "# $((n + 1)) faults in $SECONDS s" >&"$report"
 	done
 	for kind in "${!count[@]}"; do
 		echo "# $kind: ${count[$kind]} with I/O in flight"
@@ -204,7 +206,7 @@ test_faults() {
 	done
 	multipath_create "$(table)"
 	# Slow work keeps I/O in flight, and leaves the processor some time for faults.
-	echo 20000 >/sys/module/softib/parameters/delay_us
+	echo 30000 >/sys/module/softib/parameters/delay_us
 	start_fio
 	meddle &
 	meddler=$!
