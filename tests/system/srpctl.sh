@@ -219,7 +219,7 @@ test_host_attributes() {
 	reconnect
 	assert_host login_state=live logins=2 redirects=2 \
 		"redirect_chain=last good $TARGET lid $(lid_of 1) pkey 0x8001"
-	assert_match "$(<"$HOST/last_error")" 'QP fatal|work request failed'
+	assert_match "$(<"$HOST/last_error")" 'QP fatal|QP into the error state'
 }
 
 test_login_history() {

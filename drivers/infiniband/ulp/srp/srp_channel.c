@@ -6,7 +6,12 @@
 
 void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc)
 {
-	srp_session_fail(ch->session, "work request failed: %s", ib_wc_status_msg(wc->status));
+	/* A flush only says that something else has happened, and the event may come later. */
+	if (wc->status == IB_WC_WR_FLUSH_ERR)
+		srp_session_fail(ch->session, "the HCA has put the QP into the error state");
+	else
+		srp_session_fail(ch->session, "work request failed: %s",
+				 ib_wc_status_msg(wc->status));
 }
 
 /* Returns the number of completions handled. Polled bios must end with bottom halves on. */
@@ -56,6 +61,7 @@ struct srp_channel *srp_channel_create(struct srp_session *session, unsigned int
 	spin_lock_init(&ch->lock);
 	spin_lock_init(&ch->poll_lock);
 	srp_chain_init(&ch->unposted);
+	INIT_LIST_HEAD(&ch->sending);
 	irq_poll_init(&ch->after_pass, 1, srp_io_after_pass);
 	ch->session = session;
 	ch->target = target;
@@ -92,7 +98,7 @@ void srp_channel_describe_qp(struct srp_channel *ch, struct ib_qp_init_attr *att
 
 static int alloc_mrs(struct srp_channel *ch)
 {
-	u32 i, count = ch->slot_count * ch->limits.mrs;
+	u32 i, count = ch->limits.queue_size * ch->limits.mrs;
 
 	ch->mrs = kvcalloc(count, sizeof(*ch->mrs), GFP_KERNEL);
 	if (!ch->mrs)
@@ -113,13 +119,14 @@ static int alloc_slots(struct srp_channel *ch)
 	u32 i, iu_len = SRP_TABLE_OFFSET + ch->limits.descriptors * sizeof(struct srp_direct_buf);
 	int err;
 
-	err = srp_ring_alloc(&ch->command_ring, ch->device, ch->slot_count, iu_len, DMA_TO_DEVICE);
+	err = srp_ring_alloc(&ch->command_ring, ch->device, ch->limits.queue_size, iu_len,
+			     DMA_TO_DEVICE);
 	if (err)
 		return err;
-	ch->slots = kvcalloc(ch->slot_count, sizeof(*ch->slots), GFP_KERNEL);
+	ch->slots = kvcalloc(ch->limits.queue_size, sizeof(*ch->slots), GFP_KERNEL);
 	if (!ch->slots)
 		return -ENOMEM;
-	for (i = 0; i < ch->slot_count; i++) {
+	for (i = 0; i < ch->limits.queue_size; i++) {
 		struct srp_slot *slot = &ch->slots[i];
 
 		slot->iu = srp_ring_buffer(&ch->command_ring, i);
@@ -176,7 +183,6 @@ static int alloc_recvs(struct srp_channel *ch)
 int srp_channel_equip(struct srp_channel *ch, const struct srp_limits *limits)
 {
 	ch->limits = *limits;
-	ch->slot_count = limits->queue_size;
 	ch->credits.count = ch->grant.credits;
 	return alloc_mrs(ch) ?: alloc_slots(ch) ?: alloc_controls(ch) ?: alloc_recvs(ch);
 }
@@ -205,10 +211,10 @@ void srp_channel_destroy(struct srp_channel *ch, u8 host_status)
 		WRITE_ONCE(ch->closed, true);
 	srp_link_close(ch->link);
 	ib_free_cq(ch->cq);
-	for (i = 0; ch->mrs && i < ch->slot_count * ch->limits.mrs && ch->mrs[i].mr; i++)
+	for (i = 0; ch->mrs && i < ch->limits.queue_size * ch->limits.mrs && ch->mrs[i].mr; i++)
 		ib_dereg_mr(ch->mrs[i].mr);
 
-	for (i = 0; ch->slots && i < ch->slot_count; i++) {
+	for (i = 0; ch->slots && i < ch->limits.queue_size; i++) {
 		struct srp_slot *slot = &ch->slots[i];
 
 		if (slot->state == SRP_SLOT_SENT)

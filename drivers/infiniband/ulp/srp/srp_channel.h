@@ -33,7 +33,8 @@ struct srp_slot {
 	u64 tag;
 	u64 lun;		/* that @iu holds */
 	struct scsi_cmnd *scmd;
-	struct srp_slot *next;	/* in a batch of invalidations */
+	struct srp_slot *next;	/* among those to invalidate, or to finish, together */
+	struct list_head sending_entry;	/* while @send_pending */
 	struct srp_buffer iu;
 	struct ib_reg_wr *mrs;	/* each registers its MR, and later invalidates it */
 	struct ib_cqe send_cqe;
@@ -70,6 +71,8 @@ struct srp_channel {
 	bool closed;
 	struct srp_credits credits;
 	struct srp_chain unposted;
+	struct list_head sending;	/* slots with send_pending, in the send queue's order */
+	struct srp_slot *last_sending;	/* the last of those, if it is not yet posted */
 	u32 unanswered;			/* slots in state SENT */
 	struct srp_slot *answered;	/* to be invalidated next */
 	struct srp_slot *invalidating;
@@ -95,7 +98,6 @@ struct srp_channel {
 	bool polled;
 	struct srp_grant grant;
 	struct srp_limits limits;
-	u32 slot_count;
 	struct srp_slot *slots;
 	struct ib_reg_wr *mrs;
 	struct srp_recv *recvs;

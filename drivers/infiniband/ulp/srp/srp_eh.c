@@ -123,7 +123,7 @@ int srp_abort(struct scsi_cmnd *scmd)
 
 static bool take_back_all(struct srp_channel *ch, const struct scsi_device *sdev)
 {
-	struct srp_slot *slot, *end = ch->slots + ch->slot_count;
+	struct srp_slot *slot, *end = ch->slots + ch->limits.queue_size;
 
 	scoped_guard(spinlock_bh, &ch->lock) {
 		/* The keep-alive is a command to LUN 0. */

@@ -5,7 +5,8 @@
  * and that completion, which the send queue's order puts after the SEND's,
  * gives the command back. One chain of invalidations is in flight at a time;
  * the responses that come meanwhile, or in one pass over the CQ, form the next.
- * No timer holds a command back. One without MRs waits for its SEND instead.
+ * No timer holds a command back. One without MRs waits for its SEND instead,
+ * and of those too only the last in a batch is signaled.
  */
 #include <scsi/scsi_device.h>
 
@@ -20,6 +21,11 @@ void srp_io_post(struct srp_channel *ch)
 	lockdep_assert_held(&ch->lock);
 	if (!ch->unposted.first || unlikely(ch->closed))
 		return;
+	if (ch->last_sending) {
+		ch->last_sending->send.send_flags = IB_SEND_SIGNALED;
+		ch->last_sending->send.wr_cqe = &ch->last_sending->send_cqe;
+		ch->last_sending = NULL;
+	}
 	err = ib_post_send(ch->qp, ch->unposted.first, NULL);
 	srp_chain_init(&ch->unposted);
 	if (unlikely(err)) {
@@ -71,8 +77,8 @@ static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct s
 
 	slot->sges[0].length = len;
 	slot->send_pending = !slot->mrs_used;
-	slot->send.send_flags = slot->send_pending ? IB_SEND_SIGNALED : 0;
-	slot->send.wr_cqe = slot->send_pending ? &slot->send_cqe : &ch->unsignaled_cqe;
+	slot->send.send_flags = 0;
+	slot->send.wr_cqe = &ch->unsignaled_cqe;
 	return 0;
 }
 
@@ -89,6 +95,10 @@ static bool enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
 	for (i = 0; i < slot->mrs_used; i++)
 		srp_chain_add(&ch->unposted, &slot->mrs[i].wr);
 	srp_chain_add(&ch->unposted, &slot->send);
+	if (slot->send_pending) {
+		list_add_tail(&slot->sending_entry, &ch->sending);
+		ch->last_sending = slot;
+	}
 	if (last)
 		srp_io_post(ch);
 	return true;
@@ -215,18 +225,10 @@ void srp_io_take_back(struct srp_channel *ch, struct srp_slot *slot, u8 host_sta
 	spin_lock_bh(&ch->lock);
 }
 
-void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc)
+static inline void finish_all(struct srp_channel *ch, struct srp_slot *slot)
 {
-	struct srp_channel *ch = cq->cq_context;
-	struct srp_slot *slot, *next;
+	struct srp_slot *next;
 
-	if (!srp_completion_ok(ch, wc))
-		return;
-	scoped_guard(spinlock_bh, &ch->lock) {
-		slot = ch->invalidating;
-		ch->invalidating = NULL;
-		invalidate_after_pass(ch);
-	}
 	guard(rcu)();
 	for (; slot; slot = next) {
 		next = slot->next;
@@ -234,20 +236,42 @@ void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc)
 	}
 }
 
-void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
+void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct srp_slot *slot = container_of(wc->wr_cqe, struct srp_slot, send_cqe);
 	struct srp_channel *ch = cq->cq_context;
-	bool answered;
+	struct srp_slot *finished;
 
 	if (!srp_completion_ok(ch, wc))
 		return;
 	scoped_guard(spinlock_bh, &ch->lock) {
-		slot->send_pending = false;
-		answered = slot->state == SRP_SLOT_ANSWERED;
+		finished = ch->invalidating;
+		ch->invalidating = NULL;
+		invalidate_after_pass(ch);
 	}
-	if (answered)
-		srp_io_finish(ch, slot);
+	finish_all(ch, finished);
+}
+
+/* This SEND has completed, and so have all before it. */
+void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct srp_slot *last = container_of(wc->wr_cqe, struct srp_slot, send_cqe);
+	struct srp_channel *ch = cq->cq_context;
+	struct srp_slot *slot, *finished = NULL;
+
+	if (!srp_completion_ok(ch, wc))
+		return;
+	scoped_guard(spinlock_bh, &ch->lock) {
+		do {
+			slot = list_first_entry(&ch->sending, struct srp_slot, sending_entry);
+			list_del(&slot->sending_entry);
+			slot->send_pending = false;
+			if (slot->state == SRP_SLOT_ANSWERED) {
+				slot->next = finished;
+				finished = slot;
+			}
+		} while (slot != last);
+	}
+	finish_all(ch, finished);
 }
 
 /* The midlayer asks again for the residual of a good read or write, with no limit. */
@@ -284,7 +308,7 @@ static noinline_for_stack void store_result(struct srp_channel *ch, struct scsi_
 static struct srp_slot *handle_response(struct srp_channel *ch, const struct srp_rsp *rsp, u32 len)
 {
 	u32 index = blk_mq_unique_tag_to_tag(rsp->tag);
-	struct srp_slot *slot = index < ch->slot_count ? &ch->slots[index] : NULL;
+	struct srp_slot *slot = index < ch->limits.queue_size ? &ch->slots[index] : NULL;
 
 	srp_credits_add(&ch->credits, rsp->req_lim_delta);
 	if (unlikely(!slot || slot->state != SRP_SLOT_SENT || slot->tag != rsp->tag)) {

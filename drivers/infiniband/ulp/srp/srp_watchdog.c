@@ -38,7 +38,7 @@ static bool is_starved(struct srp_channel *ch)
 
 	if (srp_has_credit(ch))
 		return false;
-	for (i = 0; i < ch->slot_count; i++)
+	for (i = 0; i < ch->limits.queue_size; i++)
 		if (READ_ONCE(ch->slots[i].state) == SRP_SLOT_SENT)
 			return false;
 	return true;
