@@ -58,6 +58,9 @@ part_finish() { :; }
 . "bench/parts/$PART.sh"
 # The serial console is slow, and the drivers do not log equally much.
 dmesg -n 2
+# A real HCA or target does not take the CPU from the program that wakes it. If ours may, then
+# chance decides whether a deep queue fills at all, and IOPS swing by 2 times for either driver.
+echo NO_WAKEUP_PREEMPTION >/sys/kernel/debug/sched/features
 trap '[[ ! -e $SAMPLES ]] || cat "$SAMPLES" >"/mnt/share/$PART.unfinished"' EXIT
 if [[ ${4:-} ]]; then
 	MARK=/run/mark

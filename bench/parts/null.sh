@@ -41,8 +41,7 @@ part_measure() {
 	logout
 	[[ $DRIVER != ours ]] || polled=(hipri)
 	login 1 ${polled:+poll_queues=1}
-	# An HCA works while the CPU polls. On one CPU, softib can do so only by preempting fio.
-	add_job polled-4k-d1 rw=randread ioengine=io_uring nice=19 "${polled[@]}"
+	add_job polled-4k-d1 rw=randread ioengine=io_uring "${polled[@]}"
 	run_jobs
 }
 

@@ -17,6 +17,7 @@ plain_queue() {
 	wait_for 5 test -e "/sys/block/${DISK##*/}/queue/scheduler"
 	echo none >"/sys/block/${DISK##*/}/queue/scheduler"
 	echo 2 >"/sys/block/${DISK##*/}/queue/nomerges"
+	echo 0 >"/sys/block/${DISK##*/}/queue/add_random"
 }
 
 # scatter_pages KIBIBYTES: a file for fio's buffers, in which no page adjoins the next.
