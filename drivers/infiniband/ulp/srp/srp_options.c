@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parser of add_target. */
 #include <linux/inet.h>
+#include <rdma/ib_text.h>
 #include <scsi/srp.h>
-#include <rdma_compat.h>
 
 #include "srp_options.h"
 
@@ -60,55 +60,6 @@ static const struct option known_options[] = {
 	OPTION(keepalive_ms, OPTION_NUMBER, OPTIONAL, 0, 3600000),
 };
 
-static char *skip_0x(char *text)
-{
-	return strncasecmp(text, "0x", 2) ? text : text + 2;
-}
-
-/* @size bytes in equal groups between colons, as in 0002:c903:0001:0203 or 00:02:c9:... */
-static bool parse_groups(u8 *bytes, size_t size, char *text)
-{
-	size_t groups = 1, width;
-	char *group;
-	u16 value;
-
-	for (group = text; *group; group++)
-		groups += *group == ':';
-	width = size / groups;
-	if (size % groups || width > sizeof(value))
-		return false;
-	while ((group = strsep(&text, ":"))) {
-		if (strlen(group) > 2 * width || !isxdigit(*group) || kstrtou16(group, 16, &value))
-			return false;
-		if (width == 2)
-			*bytes++ = value >> 8;
-		*bytes++ = value;
-	}
-	return true;
-}
-
-static bool parse_hex(u64 *value, char *text)
-{
-	__be64 guid;
-
-	if (!strchr(text, ':'))
-		return !kstrtou64(text, 16, value);
-	if (!parse_groups((u8 *)&guid, sizeof(guid), skip_0x(text)))
-		return false;
-	*value = be64_to_cpu(guid);
-	return true;
-}
-
-static bool parse_gid(union ib_gid *gid, char *text)
-{
-	text = skip_0x(text);
-	if (strstr(text, "::"))
-		return in6_pton(text, -1, gid->raw, '\0', NULL) == 1;
-	if (strchr(text, ':'))
-		return parse_groups(gid->raw, sizeof(gid->raw), text);
-	return strlen(text) == 2 * sizeof(gid->raw) && !hex2bin(gid->raw, text, sizeof(gid->raw));
-}
-
 /* 1.2.3.4:5 or [fe80::1%2]:5 */
 static bool parse_address(struct sockaddr_storage *address, char *text, bool needs_port,
 			  struct net *net)
@@ -153,16 +104,16 @@ static bool parse_value(const struct option *option, void *field, char *text, st
 
 	switch (option->kind) {
 	case OPTION_HEX:
-		return parse_hex(hex, text) && *hex <= option->max;
+		return ib_parse_id(text, hex) && *hex <= option->max;
 	case OPTION_NUMBER:
 		return !kstrtou32(text, 0, number) && *number >= option->min &&
 		       *number <= option->max;
 	case OPTION_FLAG:
 		return parse_flag(field, text);
 	case OPTION_GID:
-		return parse_gid(field, text);
+		return ib_parse_gid(text, field);
 	case OPTION_IO_CLASS:
-		return parse_hex(hex, text) &&
+		return ib_parse_id(text, hex) &&
 		       (*hex == SRP_REV16A_IB_IO_CLASS || *hex == SRP_REV10_IB_IO_CLASS);
 	default:
 		return parse_address(field, text, option->kind == OPTION_DESTINATION, net);

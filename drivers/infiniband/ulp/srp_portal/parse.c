@@ -1,40 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Values as administrators type them, and as the InfiniBand tools print them. */
-#include <linux/ctype.h>
-#include <linux/inet.h>
+/* The values of a portal's files, as administrators type them. */
+#include <rdma/ib_text.h>
 
 #include "portal.h"
-
-static const char *skip_0x(const char *text)
-{
-	return strncasecmp(text, "0x", 2) ? text : text + 2;
-}
 
 bool portal_means_auto(const char *text)
 {
 	return !strcasecmp(text, "auto");
-}
-
-/* Exactly @size bytes of hexadecimal. Colons may stand between bytes. */
-static bool parse_bytes(const char *text, u8 *bytes, size_t size)
-{
-	size_t i;
-
-	text = skip_0x(text);
-	for (i = 0; i < size; i++, text += 2) {
-		if (i && *text == ':')
-			text++;
-		if (!isxdigit(text[0]) || hex2bin(&bytes[i], text, 1))
-			return false;
-	}
-	return !*text;
-}
-
-static bool parse_128_bits(const char *text, u8 *bytes)
-{
-	const char *end;
-
-	return parse_bytes(text, bytes, 16) || (in6_pton(text, -1, bytes, -1, &end) && !*end);
 }
 
 const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE])
@@ -73,7 +45,7 @@ const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
 {
 	u64 number;
 
-	if (kstrtou64(text, skip_0x(text) == text ? 10 : 16, &number))
+	if (kstrtou64(text, ib_skip_0x(text) == text ? 10 : 16, &number))
 		return "expected a decimal number, or a hexadecimal one after 0x";
 	/* ibsrpdm, for one, prints LIDs in hexadecimal with zeroes in front. */
 	if (text[0] == '0' && isdigit(text[1]) && number > 7)
@@ -86,12 +58,9 @@ const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
 
 const char *portal_parse_service_id(const char *text, u64 *id)
 {
-	u8 bytes[sizeof(u64)];
 	u64 number;
 
-	if (parse_bytes(text, bytes, sizeof(bytes)))
-		number = get_unaligned_be64(bytes);
-	else if (kstrtou64(text, 16, &number))
+	if (!ib_parse_id(text, &number))
 		return "expected up to 16 hexadecimal digits";
 	if ((cpu_to_be64(number) & IB_SERVICE_ID_AGN_MASK) == IB_CM_ASSIGN_SERVICE_ID)
 		return "the CM reserves service IDs that start with 0x02";
@@ -130,9 +99,9 @@ const char *portal_parse_gid(const char *text, union ib_gid *gid)
 	u8 guid[sizeof(u64)];
 	union ib_gid parsed;
 
-	if (parse_bytes(text, guid, sizeof(guid)))
+	if (ib_parse_guid(text, guid))
 		return "that is a GUID; put the subnet prefix, usually fe80::, in front";
-	if (!parse_128_bits(text, parsed.raw))
+	if (!ib_parse_gid(text, parsed.raw))
 		return "expected 32 hexadecimal digits, or the form of an IPv6 address";
 	if (parsed.raw[0] == 0xff)
 		return "that is a multicast GID";
@@ -146,9 +115,9 @@ const char *portal_parse_initiator(const char *text, struct portal_initiator *in
 {
 	struct portal_initiator parsed = {};
 
-	if (parse_bytes(text, parsed.bytes, sizeof(u64)))
+	if (ib_parse_guid(text, parsed.bytes))
 		parsed.size = sizeof(u64);
-	else if (parse_128_bits(text, parsed.bytes))
+	else if (ib_parse_gid(text, parsed.bytes))
 		parsed.size = PORTAL_ID_SIZE;
 	else
 		return "expected a port GUID of 16 hexadecimal digits, or a port ID of 32";
