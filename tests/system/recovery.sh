@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119
+# shellcheck shell=bash
 # Faults of the fabric and the target, and how soon we get over them on the instruction clock.
 # softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 has the SM.
 # guest debug: --kernel debug --icount
 # packages: dmsetup
 
 . tests/lib/fabric.sh
+. tests/lib/partitions.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
 . tests/lib/scripted.sh
@@ -16,7 +17,7 @@ QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
 FAILSLAB=/sys/kernel/debug/failslab
 
 suite_setup() {
-	echo 'Default=0x7fff : ALL=full; other=0x0005 : ALL=full;' >/run/partitions.conf
+	partitions '0x7fff ALL=full' '0x5 ALL=full'
 	fabric_up 4
 	modprobe srp_scripted
 	target_load
@@ -469,18 +470,30 @@ test_hca_removed() {
 }
 
 test_partition_withdrawn_and_restored() {
-	local all
-
-	all=$(</run/partitions.conf)
 	connect 1 pkey=8005
 	hold_a_write
-	echo "${all%%;*};" >/run/partitions.conf
+	partitions '0x7fff ALL=full'
 	sm_signal HUP
 	await_state reconnecting 5
 	assert_logged 'P_Key table has changed'
-	echo "$all" >/run/partitions.conf
+	partitions '0x7fff ALL=full' '0x5 ALL=full'
 	sm_signal HUP
 	wait "$WRITER"
+	assert_read_back
+}
+
+test_busy_sa() {
+	fabric log
+	fabric mad busy 03 0035 2
+	connect 1
+	assert_packets 2 class=0x03 attr=0x0035 status=0x0001
+	fabric mad busy 03 0035 999
+	start_clock
+	assert_refused "$ADD_TARGET" "$(target_line 1 id_ext=1)" 'No route to host'
+	assert_within 1000
+	assert_logged 'the SA knows no path .* is busy'
+	script order disconnect
+	await_reconnects 1 1
 	assert_read_back
 }
 

@@ -120,6 +120,7 @@ static int add_mad_rule(char **word)
 		[SOFTIB_MAD_DROP] = "drop",
 		[SOFTIB_MAD_DUPLICATE] = "duplicate",
 		[SOFTIB_MAD_DELAY] = "delay",
+		[SOFTIB_MAD_BUSY] = "busy",
 	};
 	int fault = match_string(faults, ARRAY_SIZE(faults), word[1]);
 	struct softib_mad_rule rule = { .fault = fault };
@@ -160,7 +161,7 @@ static const struct command {
 	{ "qp-error", 2, break_connections, "softibN" },
 	{ "cq-error", 2, break_connections, "softibN" },
 	{ "mad", 2, clear_mad_rules, "off" },
-	{ "mad", 5, add_mad_rule, "drop|duplicate CLASS ATTRIBUTE COUNT" },
+	{ "mad", 5, add_mad_rule, "drop|duplicate|busy CLASS ATTRIBUTE COUNT" },
 	{ "mad", 6, add_mad_rule,
 	  "delay CLASS ATTRIBUTE COUNT MS (at most " __stringify(MAX_DELAY_MS) ")" },
 	{ "fail-verb", 3, fail_verb, "softibN K" },

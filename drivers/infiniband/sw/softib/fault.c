@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Faults to order: MADs that are lost, repeated or late, and verbs that fail. */
+/* Faults to order: MADs that are lost, repeated, late or busy, and verbs that fail. */
 #include "log.h"
 #include "verbs.h"
 
@@ -62,7 +62,7 @@ static struct softib_mad_rule *find_rule(const struct ib_mad_hdr *mad)
 	struct softib_mad_rule *rule;
 
 	for (rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
-		if (rule->count &&
+		if (rule->count && (rule->fault != SOFTIB_MAD_BUSY || ib_response_mad(mad)) &&
 		    (rule->class == SOFTIB_ANY || rule->class == mad->mgmt_class) &&
 		    (rule->attribute == SOFTIB_ANY || rule->attribute == be16_to_cpu(mad->attr_id)))
 			return rule;
@@ -84,6 +84,9 @@ void softib_ud_transmit(struct softib_packet *packet)
 	rule->count--;
 	if (rule->fault == SOFTIB_MAD_DUPLICATE) {
 		deliver_twin(packet);
+		softib_ud_deliver(packet);
+	} else if (rule->fault == SOFTIB_MAD_BUSY) {
+		((struct ib_mad_hdr *)packet->data)->status = cpu_to_be16(IB_MGMT_MAD_STATUS_BUSY);
 		softib_ud_deliver(packet);
 	} else if (rule->fault == SOFTIB_MAD_DROP || !delay(packet, rule->ms)) {
 		softib_log(packet, SOFTIB_LOST);

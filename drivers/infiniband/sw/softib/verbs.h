@@ -163,7 +163,7 @@ struct softib_qp {
 };
 
 struct softib_mad_rule {
-	enum { SOFTIB_MAD_DROP, SOFTIB_MAD_DUPLICATE, SOFTIB_MAD_DELAY } fault;
+	enum { SOFTIB_MAD_DROP, SOFTIB_MAD_DUPLICATE, SOFTIB_MAD_DELAY, SOFTIB_MAD_BUSY } fault;
 	u32 class, attribute;		/* or SOFTIB_ANY */
 	u32 count;			/* of MADs still to be hit */
 	u32 ms;

@@ -113,7 +113,7 @@ static int look_up(struct srp_link *link)
 		return 0;
 	case -EINVAL:
 		return srp_route_error(&link->route, -EHOSTUNREACH,
-				       "the SA knows no path to this GID in this partition, or has stopped");
+				       "the SA knows no path to this GID in this partition, is busy, or has stopped");
 	case -ETIMEDOUT:
 	case -EAGAIN:
 		return srp_route_error(&link->route, err, "the SA does not answer");
