@@ -40,7 +40,7 @@ logout() {
 measure_driver() {
 	DRIVER=$1
 	echo "round $round of $ROUNDS: $DRIVER"
-	# shellcheck disable=SC2119
+	# shellcheck
 	if [[ $DRIVER == ours ]]; then
 		load_initiator
 	else

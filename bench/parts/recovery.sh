@@ -12,7 +12,7 @@ part_setup() {
 	fabric_up 6
 	portal_up front 4 1 check=0
 	portal_up back 5 4 check=0
-	# shellcheck disable=SC2119
+	# shellcheck
 	target_load
 	target_port "$(gid_of 1)"
 	target_port "$(gid_of 2)" 0x00000000000000010651000000000101 \
@@ -96,7 +96,7 @@ case_silent() {
 
 # Whether the initiator holds nothing of any connection.
 all_gone() {
-	no_hosts && [[ $(<"$SOFTIB/counters") == *'softib0 qps=0 '* ]]
+	no_hosts && has_only_mad_qps
 }
 
 # Break the connection, and let the driver get stuck in a reconnect. Then delete the target.

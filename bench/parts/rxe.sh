@@ -15,7 +15,7 @@ part_setup() {
 	ip address add "$ADDRESS/24" dev wire
 	ip link set wire up
 	rdma link add rxe0 type rxe netdev wire
-	# shellcheck disable=SC2119
+	# shellcheck
 	target_load
 	mkdir -p "$LIO/srpt"
 	echo "$PORT" >"$LIO/srpt/discovery_auth/rdma_cm_port"

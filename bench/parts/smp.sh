@@ -8,7 +8,7 @@ RUNTIME=1s
 part_setup() {
 	fabric_up 3
 	null_up 2
-	# shellcheck disable=SC2119
+	# shellcheck
 	target_load
 	target_port "$(gid_of 1)"
 }

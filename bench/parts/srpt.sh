@@ -5,7 +5,7 @@
 
 part_setup() {
 	fabric_up 2
-	# shellcheck disable=SC2119
+	# shellcheck
 	target_load
 	target_port "$(gid_of 1)"
 	prepare_buffers

@@ -68,6 +68,8 @@ verdict() {
 }
 
 one_case() {
+	# The same numbers in every run, whichever cases came before.
+	RANDOM=$((36#${1//[^a-z0-9]/} & 0x7fffffff))
 	case_setup
 	run_case "$1"
 }

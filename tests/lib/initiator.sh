@@ -22,11 +22,12 @@ target_line() {
 		"$SERVICE" "$SERVICE" $(($1 + 1)) "$SERVICE" "${2:+,$2}"
 }
 
+# has_disk [LUN]: sets DISK. Its node comes before its queue's files, and the link "bdi" last.
 has_disk() {
-	local block=("$HOST"/device/target*/*:0:0:0/block/*)
+	local block=("$HOST"/device/target*/*:0:0:"${1:-0}"/block/*)
 
 	DISK=/dev/${block[0]##*/}
-	[[ -b $DISK ]]
+	[[ -b $DISK && -L ${block[0]}/bdi ]]
 }
 
 # Set HOST and RPORT to the newest SRP host's folders in sysfs.
@@ -69,11 +70,23 @@ logout_all() {
 	wait_for 30 no_hosts
 }
 
-# verify_io [FIO-OPTION...]: write to DISK, read it back and compare.
+has_only_mad_qps() {
+	[[ $(<"$SOFTIB/counters") == 'softib0 qps=0 '* ]]
+}
+
+# A host that has left sysfs still stands in the way of the same login, until its QPs are gone.
+hang_up() {
+	logout_all
+	wait_for 30 has_only_mad_qps
+	nap 0.5
+}
+
+# verify_io [FIO-OPTION...] [--name=JOB [FIO-OPTION...]]...: write to DISK, read it back and compare.
 verify_io() {
 	# With no such disk, fio would pass on a file of its own making.
 	[[ -b $DISK ]] || fail "'$DISK' is not a disk"
-	fio --name=verify --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 \
+	[[ $* == *--name=* ]] || set -- "$@" --name=verify
+	fio --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 \
 		--rw=randwrite --bsrange=4k-64k --size=1m --verify=crc32c --verify_fatal=1 \
 		--verify_state_save=0 --randseed="$RANDOM" --randrepeat=0 --thread --minimal "$@" \
 		>/run/fio.out

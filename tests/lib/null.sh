@@ -14,7 +14,6 @@ null_up() {
 
 # Let each request reach the driver as fio made it.
 plain_queue() {
-	wait_for 5 test -e "/sys/block/${DISK##*/}/queue/scheduler"
 	echo none >"/sys/block/${DISK##*/}/queue/scheduler"
 	echo 2 >"/sys/block/${DISK##*/}/queue/nomerges"
 	echo 0 >"/sys/block/${DISK##*/}/queue/add_random"

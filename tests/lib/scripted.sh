@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119,SC2120
+# shellcheck shell=bash
 # The scripted target of tests/peers/scripted, which serves any port ID on softib1.
 
 SCRIPTED=/sys/module/srp_scripted/parameters

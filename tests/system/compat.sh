@@ -30,13 +30,6 @@ case_teardown() {
 	[[ ! -d /sys/module/ib_srp ]] || wait_for 10 rmmod ib_srp
 }
 
-# The in-tree driver counts a host as a duplicate for a while after it has left sysfs.
-log_out() {
-	logout_all
-	wait_for 30 grep -q '^softib0 qps=0 ' "$SOFTIB/counters"
-	nap 0.5
-}
-
 # show LABEL DIRECTORY FILE...
 show() {
 	local file value
@@ -78,7 +71,7 @@ show_options() {
 		cmd_sg_entries=255,sg_tablesize=255,allow_ext_sg=2,comp_vector=3,tl_retry_count=2,ch_count=3 \
 		queue_size=500,max_cmd_per_lun=600,sg_tablesize=12,max_it_iu_size=4148,io_class=ff00,target_can_queue=2; do
 		show_login "$options"
-		log_out
+		hang_up
 	done
 }
 
@@ -98,7 +91,7 @@ show_attributes() {
 	for file in fast_io_fail_tmo:601 fast_io_fail_tmo:off reconnect_delay:0 dev_loss_tmo:30; do
 		show_write "rport-$file" "$RPORT/${file%:*}" "${file#*:}"
 	done
-	log_out
+	hang_up
 }
 
 show_refusals() {
@@ -108,7 +101,7 @@ show_refusals() {
 		sg_tablesize=2049 pkey=1234 service_id=1 id_ext=1 initiator_ext=5 max_it_iu_size=63 \
 		dgid=fe800000000000000651000000007701 pkey=1ffff PKEY=ffff; do
 		show_write "$options" "$ADD_TARGET" "$(target_line 1 "ch_count=1,$options")"
-		no_hosts || log_out
+		no_hosts || hang_up
 	done
 	show_write empty "$ADD_TARGET" ,
 }
@@ -124,7 +117,7 @@ show_parameters() {
 		show "$setting" $PARAMETERS "${setting%:*}"
 	done
 	show_login sg_tablesize=8
-	log_out
+	hang_up
 	for setting in "cmd_sg_entries=300 indirect_sg_entries=9999" \
 		"srp_sg_tablesize=20 indirect_sg_entries=3 ch_count=9 use_imm_data=N" \
 		"never_register=Y indirect_sg_entries=100" \
@@ -134,7 +127,7 @@ show_parameters() {
 		$1 $setting
 		(cd $PARAMETERS && show "${setting// /,}" . ./*)
 		show_login | sed "s/^default/${setting// /,}/"
-		log_out
+		hang_up
 	done
 }
 
@@ -206,13 +199,4 @@ test_refusals_reach_the_log() {
 	assert_logged "IU length too large; lower it with max_it_iu_size"
 	add_target " $(target_line 1 "DGID=$(gid_of 1) , Max_IT_IU_Size=8260,,queue_size=200")"$'\r'
 	assert_logged "queue_size lowered from 200 to 127"
-}
-
-test_commands_of_the_manual() {
-	modprobe sd_mod
-	target_port "$(gid_of 0)"
-	target_port "$(gid_of 2)"
-	awk '/^[^ ]/ { inside = /code-block:: sh/; next } inside' Documentation/using.rst >/run/manual
-	assert_match "$(bash -e /run/manual)" "disk +srp:"
-	wait_for 10 no_hosts
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2034,SC2119
+# shellcheck shell=bash disable=SC2034
 # What a read costs in doorbells, completions and commands: the benchmark's counted rows.
 # guest stock: --kernel 6.12 --icount
 

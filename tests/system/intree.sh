@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119
+# shellcheck shell=bash
 # The proof that softib is honest: stock tools and the kernel's own SRP drivers work over it.
 # guest stock: --kernel 6.12 --iommu
 # packages: ibverbs-utils tshark

@@ -44,9 +44,11 @@ reload_initiator() {
 }
 
 # Small and large commands at once, from buffers that start in the middle of a page.
+# The large ones have a job of their own: among random small ones they soon find no room.
 # A reconnect would hide a fault, as the midlayer retries.
 verify_mixed_io() {
-	verify_io --size=4m --bssplit=512/20:4k/30:36k/30:640k/20 --iomem_align=512 "$@"
+	verify_io --bssplit=512/25:4k/40:36k/35 --iomem_align=512 "$@" --name=small \
+		--name=large --bssplit=640k --offset=2m --size=2560k
 	assert_file "$HOST/reconnects" 0
 }
 

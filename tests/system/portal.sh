@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119
+# shellcheck shell=bash
 # The portal, in front of ib_srpt. The stock guest logs in with the kernel's own initiator.
 # guest stock: --kernel 6.12
 # guest debug: --kernel debug --icount
@@ -36,16 +36,6 @@ suite_setup() {
 
 case_setup() {
 	fabric log
-}
-
-has_only_mad_qps() {
-	(($(counter 0 qps) == 0))
-}
-
-# A host that has left sysfs still stands in the way of the same login, until its QPs are gone.
-hang_up() {
-	logout_all
-	wait_for 30 has_only_mad_qps
 }
 
 case_teardown() {

@@ -7,6 +7,7 @@
 # guest 6.12: --kernel 6.12 --icount
 
 . tests/lib/fabric.sh
+. tests/lib/partitions.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
 . tests/lib/portal.sh
@@ -31,11 +32,7 @@ lid_redirect() {
 }
 
 suite_setup() {
-	cat >/run/partitions.conf <<-END
-		Default=0x7fff: ALL=full;
-		Others=0x0a01: $(guid_of $TARGET)=full, $(guid_of $PEER)=full;
-		Storage=0x0b02: ALL=full;
-	END
+	partitions '0x7fff ALL=full' "0x0a01 $TARGET=full $PEER=full" '0x0b02 ALL=full'
 	fabric_up 6
 	modprobe srp_rejecter
 	rejecter listen softib$PEER "$SERVICE"

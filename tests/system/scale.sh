@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119
+# shellcheck shell=bash
 # The initiator's limits, and what many targets cost.
 # guest stock: --kernel 6.12 --icount
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119
+# shellcheck shell=bash
 # The initiator against a target that does what ib_srpt never would.
 # guest debug: --kernel debug --icount
 # packages: sg3-utils

@@ -4,19 +4,12 @@
 # guest debug: --kernel debug --icount
 
 . tests/lib/fabric.sh
+. tests/lib/partitions.sh
 . tests/lib/kunit.sh
 
 suite_setup() {
-	local a b
-
-	a=$(guid_of 0) b=$(guid_of 1)
-	cat >/run/partitions.conf <<-END
-		Default=0x7fff: ALL=full;
-		BothFull=0x1: $a=full, $b=full;
-		BothLimited=0x2: $a=limited, $b=limited;
-		ALimited=0x3: $a=limited, $b=full;
-		OnlyA=0x4: $a=full;
-	END
+	partitions '0x7fff ALL=full' '0x1 0=full 1=full' '0x2 0=limited 1=limited' \
+		'0x3 0=limited 1=full' '0x4 0=full'
 	modprobe ib_umad
 	modprobe softib hcas=4 profiles=,,dual-port
 	# With no timed sweeps, the SM learns of a change only by a trap.

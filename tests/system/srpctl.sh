@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2119
+# shellcheck shell=bash
 # srpctl, the hardware check, and what ib_srp tells an administrator.
 # guest stock: --kernel 6.12 --cpus 1
 # packages: jq sg3-utils dmsetup
@@ -7,6 +7,7 @@
 # softib0 is the initiator, 1 and 4 are targets, 2 and 3 are portals, and 5 has the SM.
 
 . tests/lib/fabric.sh
+. tests/lib/partitions.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
 . tests/lib/portal.sh
@@ -58,7 +59,7 @@ reconnect() {
 }
 
 suite_setup() {
-	echo 'Default=0x7fff: ALL=full; Blue=0x0001: ALL=full;' >/run/partitions.conf
+	partitions '0x7fff ALL=full' '0x1 ALL=full'
 	fabric_up 5
 	expect 1 srpctl connect "$TARGET" "${IDS[@]}"
 	assert_match "$err" 'ib_srp is not loaded.*Try: modprobe ib_srp'

@@ -30,13 +30,6 @@ count_hosts() {
 	echo ${#hosts[@]}
 }
 
-disk_of_lun() {
-	local block=("$HOST"/device/target*/*:0:0:"$1"/block/*)
-
-	DISK=/dev/${block[0]##*/}
-	[[ -b $DISK ]]
-}
-
 # file_lun LUN MEBIBYTES: a thin disk, on a file.
 file_lun() {
 	local dir=$LIO/core/fileio_0/lun$1
@@ -92,7 +85,7 @@ test_ext4_xfs_and_discard() {
 	target_port "$(gid_of $ODD_DISKS)"
 	file_lun 1 320
 	login $ODD_DISKS
-	wait_for 20 disk_of_lun 1
+	wait_for 20 has_disk 1
 	mkfs.ext4 -q -O ^has_journal "$DISK" 32M
 	check_file_system ext4
 	mkfs.xfs -q -f -K "$DISK"
@@ -112,7 +105,7 @@ test_4_kib_sectors_on_sparse_and_large_luns() {
 	done
 	login $ODD_DISKS
 	for lun in 77 16383 1099511627776; do
-		wait_for 20 disk_of_lun $lun
+		wait_for 20 has_disk $lun
 		assert_file "/sys/block/${DISK##*/}/queue/logical_block_size" 4096
 	done
 	verify_io
@@ -139,8 +132,14 @@ test_256_luns() {
 		"$LIO/core/rd_mcp_0/disk0" "$tpg" "$tpg"/acls/*
 	login $MANY_LUNS
 	assert_eq "$(find "$HOST"/device/target* -maxdepth 1 -name '*:0:0:*' | wc -l)" 256 LUNs
-	wait_for 60 disk_of_lun 255
+	wait_for 60 has_disk 255
 	verify_io
+}
+
+has_link_by_id() {
+	local link=(/dev/disk/by-id/wwn-0x6001405*)
+
+	[[ -b ${link[0]} ]]
 }
 
 has_map() {
@@ -148,16 +147,15 @@ has_map() {
 }
 
 test_udev_links_and_multipathd_over_two_ports() {
-	local link
+	local daemon
 
 	printf 'defaults {\n find_multipaths no\n fast_io_fail_tmo 1\n polling_interval 1\n}\n' \
 		>/etc/multipath.conf
 	/lib/systemd/systemd-udevd --daemon
 	multipathd -d >/run/multipathd.log 2>&1 &
+	daemon=$!
 	login $PLAIN
-	udevadm settle
-	link=(/dev/disk/by-id/wwn-0x6001405*)
-	[[ -b ${link[0]} ]]
+	wait_for 60 has_link_by_id
 	ADD_TARGET=/sys/class/infiniband_srp/srp-softib0-2/add_target
 	login $PLAIN
 	echo 0 >"$RPORT/fast_io_fail_tmo"
@@ -167,8 +165,10 @@ test_udev_links_and_multipathd_over_two_ports() {
 	fabric link softib0/2 down
 	verify_io
 	wait_for 30 has_map "active ready failed faulty"
-	multipathd shutdown
-	wait
-	multipath -F
+	# "multipathd shutdown" fails if the daemon is gone before it has answered.
+	kill "$daemon"
+	wait "$daemon"
+	# udev may still have the map open.
+	wait_for 10 multipath -F
 	udevadm control --exit
 }
