@@ -81,6 +81,13 @@ int kstrtou16(const char *text, unsigned int base, unsigned short *out)
 	return parse(text, base, USHRT_MAX, out, sizeof(*out));
 }
 
+int hex_to_bin(unsigned char digit)
+{
+	unsigned char value;
+
+	return parse((char []){ digit, '\0' }, 16, 15, &value, 1) ? -1 : value;
+}
+
 int hex2bin(unsigned char *bytes, const char *text, size_t count)
 {
 	for (; count--; text += 2)

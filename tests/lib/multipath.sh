@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# A dm-multipath device named "paths", without the daemon.
+# A dm-multipath device named "paths", without the daemon; or the daemon and its own maps.
 
 # multipath_create TABLE: and set DISK.
 multipath_create() {
@@ -19,4 +19,25 @@ multipath_up() {
 
 multipath_down() {
 	[[ ! -e /dev/dm-0 ]] || dmsetup --noudevsync remove --retry paths
+}
+
+multipathd_start() {
+	modprobe -a dm-multipath dm-service-time
+	/lib/systemd/systemd-udevd --daemon
+	multipathd -d >/run/multipathd.log 2>&1 &
+	MULTIPATHD=$!
+}
+
+# paths_are 'STATE CHECK...'
+paths_are() {
+	[[ $(multipathd show paths raw format '%t %T' | xargs) == "$1" ]]
+}
+
+multipathd_stop() {
+	# "multipathd shutdown" fails if the daemon is gone before it has answered.
+	kill "$MULTIPATHD"
+	wait "$MULTIPATHD"
+	# udev may still have the map open.
+	wait_for 10 multipath -F
+	udevadm control --exit
 }

@@ -12,7 +12,7 @@
 . tests/lib/scripted.sh
 . tests/lib/multipath.sh
 
-# What Documentation/recovery.rst recommends for failing over in a second.
+# What Documentation/multipath.rst recommends for failing over in a second.
 QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
 FAILSLAB=/sys/kernel/debug/failslab
 

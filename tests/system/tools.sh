@@ -7,6 +7,7 @@
 . tests/lib/fabric.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
+. tests/lib/multipath.sh
 
 # HCA 0 has two ports. Each target port serves one purpose.
 PLAIN=1 ODD_DISKS=2 MANY_LUNS=3
@@ -17,7 +18,7 @@ suite_setup() {
 	target_port "$(gid_of $PLAIN)" 0x0000000000000000065100000000010{1,2} \
 		0x06510000000002010651000000000101
 	load_initiator
-	modprobe -a sg dm-multipath dm-service-time
+	modprobe sg
 }
 
 case_teardown() {
@@ -142,33 +143,20 @@ has_link_by_id() {
 	[[ -b ${link[0]} ]]
 }
 
-has_map() {
-	[[ $(multipathd show paths raw format '%t %T' | xargs) == "$1" ]]
-}
-
 test_udev_links_and_multipathd_over_two_ports() {
-	local daemon
-
-	printf 'defaults {\n find_multipaths no\n fast_io_fail_tmo 1\n polling_interval 1\n}\n' \
+	printf 'defaults {\n find_multipaths no\n polling_interval 1\n}\n' \
 		>/etc/multipath.conf
-	/lib/systemd/systemd-udevd --daemon
-	multipathd -d >/run/multipathd.log 2>&1 &
-	daemon=$!
+	multipathd_start
 	login $PLAIN
 	wait_for 60 has_link_by_id
 	ADD_TARGET=/sys/class/infiniband_srp/srp-softib0-2/add_target
 	login $PLAIN
 	echo 0 >"$RPORT/fast_io_fail_tmo"
-	wait_for 60 has_map "active ready active ready"
+	wait_for 60 paths_are "active ready active ready"
 	DISK=/dev/dm-0
 	verify_io
 	fabric link softib0/2 down
 	verify_io
-	wait_for 30 has_map "active ready failed faulty"
-	# "multipathd shutdown" fails if the daemon is gone before it has answered.
-	kill "$daemon"
-	wait "$daemon"
-	# udev may still have the map open.
-	wait_for 10 multipath -F
-	udevadm control --exit
+	wait_for 30 paths_are "active ready failed faulty"
+	multipathd_stop
 }

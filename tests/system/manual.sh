@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The manual's commands, as they stand in its blocks marked "sh".
+# softib0 is the initiator, 1 and 3 are target ports, 2 is for portals, and 4 has the SM.
+# guest stock: --kernel 6.12 --cpus 1
+# packages: lsscsi sg3-utils udev multipath-tools systemd procps
+
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/portal.sh
+. tests/lib/multipath.sh
+
+# blocks PAGE FIRST [LAST]: those blocks, with our fabric in place of the examples' hardware.
+blocks() {
+	awk -v first="$2" -v last="${3:-$2}" '
+		{ match($0, /^ */) }
+		/\.\. code-block:: sh$/ { wanted = ++count >= first && count <= last
+			outer = RLENGTH; inner = 0; if (wanted) print FILENAME, count >>"/run/blocks-run"; next }
+		NF && RLENGTH <= outer { wanted = 0 }
+		wanted && NF { if (!inner) inner = RLENGTH; print substr($0, inner + 1) }' \
+		"$SRP_TOP/Documentation/$1.rst" |
+		sed -e "s/mlx5_0/softib2/; s/0x0002c90300a1b2c0/0x$SERVICE/" \
+			-e "s/fe80::2:c903:a1:b2c1/$(gid_of 1)/; s/fe80::2:c903:a1:b2c2/$(gid_of 3)/" \
+			-e "s/0002c90300a1b2c1/0651000000000201/; s/0x0002c90300ffee01/$(guid_of 0)/"
+}
+
+# follow PAGE FIRST [LAST]: in this shell, as a reader would. What they print is left in "out".
+follow() {
+	blocks "$@" >/run/commands
+	[[ -s /run/commands ]] || fail "$1 has no block $2"
+	# shellcheck source=/dev/null
+	. /run/commands >/run/out
+	out=$(</run/out)
+	echo "$out"
+}
+
+suite_setup() {
+	local hca
+
+	# The first block of the page on softib starts a fabric of its own.
+	follow softib 1
+	assert_match "$out" "Port GUID: $(guid_of 1)"
+	wait_for 60 all_ports_active
+	follow softib 2
+	pkill -KILL -x opensm
+	wait_for 10 rmmod softib
+
+	fabric_up 4
+	portal_up p 2 1
+	target_load
+	portals_down
+	for hca in 0 1 3 4; do
+		target_port "$(gid_of $hca)" 0x000000000000000{0,1,2}0651000000000101
+	done
+	modprobe -a sd_mod sg
+}
+
+case_teardown() {
+	[[ ! -d /sys/module/ib_srp ]] || hang_up
+	portals_down
+}
+
+test_using() {
+	follow using 1 2
+	assert_match "$out" "disk +srp:"
+	wait_for 10 no_hosts
+}
+
+test_srpctl() {
+	follow srpctl 1 2
+	assert_match "$out" 'live +/dev/sda.*lun 0.*logged in.*"hosts".*Disconnected'
+	no_hosts
+}
+
+# Boot the host's systemd, less the host's services, as the first process of a namespace.
+test_portal_is_restored_at_boot() {
+	local init
+
+	rm -r /etc/systemd/system/*.wants
+	cp tools/srpctl/srp-portal.service /etc/systemd/system
+	ln -sf "$(command -v srpctl)" /usr/sbin/srpctl
+	follow srpctl 3
+	portals_down
+	rmmod ib_srp_portal
+	container=test unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
+		--unit=multi-user.target &
+	init=$!
+	wait_for 180 file_is "$PORTALS/front/enable" 1
+	kill -KILL "$init"
+	load_initiator
+	login 2
+	assert_file "$HOST/dgid" "$(gid_of 1)"
+}
+
+test_hardware_check() {
+	load_initiator
+	login 1
+	# The same check, but a short one.
+	blocks srpctl 4 | sed 's|$| --size 4 --seconds 0 --report /run/report|' >/run/commands
+	assert_match "$(bash -e /run/commands)" ' 0 checks failed'
+}
+
+has_been_written_to() {
+	local writes
+
+	read -r _ _ _ _ writes _ <"/sys/block/${DISK##*/}/stat"
+	((writes))
+}
+
+test_portal_and_moving_its_traffic() {
+	local job
+
+	follow portal 1 2
+	load_initiator
+	login 2
+	assert_file "$HOST/dgid" "$(gid_of 1)"
+	verify_io --bsrange=4k-4k --size=2m --rate_iops=,100 &
+	job=$!
+	wait_for 30 has_been_written_to
+	follow portal 3 4
+	wait_for 10 file_is backends/new/redirected '[1-9]*'
+	follow portal 5
+	wait "$job"
+	assert_file "$HOST/dgid" "$(gid_of 3)"
+	target_enable "$(gid_of 1)" 1
+}
+
+test_multipath() {
+	rmmod ib_srp
+	follow multipath 1
+	multipathd_start
+	follow multipath 2
+	wait_for 60 paths_are "active ready active ready"
+	assert_eq "$(cat /sys/class/srp_remote_ports/*/{fast_io_fail,dev_loss}_tmo | xargs)" '0 0 off off'
+	fabric link softib1/1 silent
+	DISK=/dev/dm-0 verify_io
+	wait_for 30 paths_are "failed faulty active ready"
+	fabric link softib1/1 up
+	wait_for 60 paths_are "active ready active ready"
+	multipathd_stop
+}
+
+test_no_block_was_left_out() {
+	assert_eq "$(sort -u /run/blocks-run | wc -l)" \
+		"$(cat Documentation/*.rst | grep -c '\.\. code-block:: sh$')" "blocks run"
+}
