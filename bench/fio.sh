@@ -3,7 +3,8 @@
 # The workloads, and running them. Starting fio is dear, so one start runs many.
 
 SAMPLES=/run/samples
-RUNTIME=100ms
+RUNTIME=200ms
+MARK=true
 BATCHED='iodepth=32 iodepth_batch_submit=16 iodepth_batch_complete_min=16'
 BATCHED+=' iodepth_batch_complete_max=16'
 
@@ -26,6 +27,21 @@ USUAL=({read,write}-4k-{d1,d32,batch} {read,write}-128k read-1m scattered-{128k,
 wanted() {
 	# shellcheck disable=SC2053
 	[[ $1 == $WANTED ]]
+}
+
+# section WORKLOAD UNITS: name the profile between the last two marks.
+section() {
+	[[ $MARK == true ]] ||
+		printf '%s\n' "$PART.$DRIVER.$round.symbols $1, $DRIVER" "$2" >>/run/sections
+}
+
+# wakeup_preemption on|off. A real HCA or target does not take the CPU from the program that
+# wakes it. If ours may, then chance decides whether a deep queue fills at all, for either driver.
+wakeup_preemption() {
+	local prefix=NO_
+
+	[[ $1 == off ]] || prefix=''
+	echo "${prefix}WAKEUP_PREEMPTION" >/sys/kernel/debug/sched/features
 }
 
 prepare_buffers() {

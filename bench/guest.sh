@@ -11,7 +11,6 @@ trap 'echo "failed at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2; dmesg | tai
 PART=$1
 WANTED=$2
 ROUNDS=$3
-MARK=true
 
 . tests/lib/assert.sh
 . tests/lib/fabric.sh
@@ -23,12 +22,6 @@ MARK=true
 # sample WORKLOAD MEASURE VALUE
 sample() {
 	echo "$PART $1 $2 $DRIVER $3" >>"$SAMPLES"
-}
-
-# section WORKLOAD UNITS: name the profile between the last two marks.
-section() {
-	[[ $MARK == true ]] ||
-		printf '%s\n' "$PART.$DRIVER.$round.symbols $1, $DRIVER" "$2" >>/run/sections
 }
 
 # The in-tree driver refuses a new login for a moment after the host has gone.
@@ -58,9 +51,7 @@ part_finish() { :; }
 . "bench/parts/$PART.sh"
 # The serial console is slow, and the drivers do not log equally much.
 dmesg -n 2
-# A real HCA or target does not take the CPU from the program that wakes it. If ours may, then
-# chance decides whether a deep queue fills at all, and IOPS swing by 2 times for either driver.
-echo NO_WAKEUP_PREEMPTION >/sys/kernel/debug/sched/features
+wakeup_preemption off
 trap '[[ ! -e $SAMPLES ]] || cat "$SAMPLES" >"/mnt/share/$PART.unfinished"' EXIT
 if [[ ${4:-} ]]; then
 	MARK=/run/mark

@@ -3,7 +3,7 @@
 # Two CPUs, by the host's clock: as noisy as the host is busy.
 # guest: --cpus 2
 
-RUNTIME=1s
+RUNTIME=2s
 
 part_setup() {
 	fabric_up 3

@@ -12,7 +12,17 @@ part_setup() {
 }
 
 part_measure() {
+	local name
+
 	login 1
 	add_workloads "${USUAL[@]}"
 	run_jobs
+
+	wakeup_preemption on
+	for name in {read,write}-4k-{d1,d32,batch}; do
+		# shellcheck disable=SC2086
+		add_job "preempted-$name" ${WORKLOADS[$name]}
+	done
+	run_jobs
+	wakeup_preemption off
 }

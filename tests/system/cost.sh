@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# What a read costs in doorbells, completions and commands: the benchmark's counted rows.
+# What I/O costs in doorbells, completions and commands: the benchmark's counted rows.
 # guest stock: --kernel 6.12 --icount
 
 . tests/lib/fabric.sh
@@ -17,7 +17,7 @@ suite_setup() {
 	prepare_buffers
 	load_initiator
 	login 1
-	add_workloads read-4k-batch scattered-{128k,512k}
+	add_workloads {read,write}-4k-batch scattered-{128k,512k}
 	run_jobs
 	logout_all
 
@@ -42,6 +42,10 @@ test_doorbells_per_batched_read() {
 
 test_completions_per_batched_read() {
 	assert_sample read-4k-batch completions ours 1.01 1.1
+}
+
+test_completions_per_batched_write() {
+	assert_sample write-4k-batch completions ours 1.01 1.1
 }
 
 test_scattered_read_is_one_command() {

@@ -73,11 +73,9 @@ test_srpctl() {
 	no_hosts
 }
 
-# Boot the host's systemd, less the host's services, as the first process of a namespace.
+# Boot the host's systemd, less all its other services, as the first process of a namespace.
 test_portal_is_restored_at_boot() {
-	local init
-
-	rm -r /etc/systemd/system/*.wants
+	rm -rf {/etc,/lib}/systemd/system/*.wants
 	cp tools/srpctl/srp-portal.service /etc/systemd/system
 	ln -sf "$(command -v srpctl)" /usr/sbin/srpctl
 	follow srpctl 3
@@ -85,9 +83,9 @@ test_portal_is_restored_at_boot() {
 	rmmod ib_srp_portal
 	container=test unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
 		--unit=multi-user.target &
-	init=$!
-	wait_for 180 file_is "$PORTALS/front/enable" 1
-	kill -KILL "$init"
+	# shellcheck disable=SC2064
+	trap "kill -KILL $!" EXIT
+	wait_for 120 file_is "$PORTALS/front/enable" 1
 	load_initiator
 	login 2
 	assert_file "$HOST/dgid" "$(gid_of 1)"
