@@ -4,9 +4,9 @@
 # Usage: harness.sh SUITE-FILE VARIANT CASE-PATTERN
 #
 # A suite defines a function test_NAME for each case, and may define
-# suite_setup, case_setup and case_teardown. A case runs in a subshell under
-# "set -e", and its output is shown only if it fails. In a guest, a kernel
-# warning, a sanitizer's report or a leak fails the case that caused it.
+# suite_setup, case_setup, case_teardown and case_applies. A case runs in a
+# subshell under "set -e", and its output is shown only if it fails. In a guest,
+# a kernel warning, a sanitizer's report or a leak fails the case that caused it.
 
 VARIANT=$2
 CASES=$3
@@ -23,6 +23,7 @@ started=()
 suite_setup() { :; }
 case_setup() { :; }
 case_teardown() { :; }
+case_applies() { :; }
 
 list_cases() {
 	sed -n 's/^test_\([a-z0-9_]*\)() {$/\1/p' "$1"
@@ -116,6 +117,7 @@ main() {
 	for name in $(list_cases "$1"); do
 		# shellcheck disable=SC2053
 		[[ $name == $CASES ]] || continue
+		case_applies "$name" || continue
 		ran=1 begin=$SECONDS
 		note_start "$name"
 		(strictly one_case "$name") >"$SCRATCH/output" 2>&1

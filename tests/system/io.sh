@@ -13,6 +13,7 @@
 
 # An initiator of each profile, and then the target.
 SMALL=1 GAPS=2 NO_FAST_REG=3 IOMMU=4 DUAL_PORT=5 TARGET=6
+FAILSLAB=/sys/kernel/debug/failslab
 
 suite_setup() {
 	local hca ids=(0x00000000000000000651000000000602)
@@ -24,6 +25,10 @@ suite_setup() {
 	done
 	target_port "$(gid_of $TARGET)" "${ids[@]}"
 	load_initiator
+}
+
+case_applies() {
+	[[ $1 != dma_mapping_fails || -d $FAILSLAB ]]
 }
 
 case_teardown() {
@@ -168,6 +173,23 @@ test_profile_iommu() {
 	assert_match "$(realpath "$HOST")" '/pci0000:00/0000:00:[0-9a-f.]*/host'
 	verify_mixed_io
 	assert_true "$(counter $IOMMU merged_segments) > 0" "merged segments"
+}
+
+# The IOMMU has to allocate to map a large command, and tries twice.
+test_dma_mapping_fails() {
+	local range
+
+	login_from $IOMMU
+	mapfile -t range < <(grep -A 1 ' alloc_iova$' /proc/kallsyms | cut -d ' ' -f 1)
+	echo "0x${range[0]}" >"$FAILSLAB/require-start"
+	echo "0x${range[1]}" >"$FAILSLAB/require-end"
+	echo 0 >"$FAILSLAB/verbose"
+	echo 10 >"$FAILSLAB/times"
+	trap 'echo 0 >"$FAILSLAB/probability"' EXIT
+	echo 100 >"$FAILSLAB/probability"
+	verify_io --bsrange=512k-512k
+	assert_file "$FAILSLAB/times" 0
+	assert_file "$HOST/reconnects" 0
 }
 
 test_profile_dual_port() {

@@ -96,7 +96,7 @@ test_hardware_check() {
 	login 1
 	# The same check, but a short one.
 	blocks srpctl 4 | sed 's|$| --size 4 --seconds 0 --report /run/report|' >/run/commands
-	assert_match "$(bash -e /run/commands)" ' 0 checks failed'
+	assert_match "$(bash -e /run/commands)" $'\n0 checks failed'
 }
 
 has_been_written_to() {

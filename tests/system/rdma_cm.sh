@@ -75,6 +75,11 @@ test_rxe_ipv6_with_a_scope() {
 	works_and_reconnects rxe "dest=[fe80::1%$(</sys/class/net/rxe-a/ifindex)]:5555"
 }
 
+test_srpctl_connects_by_address() {
+	assert_match "$(srpctl connect --port rxe0 "$IDS,dest=10.1.0.1:5555")" \
+		'rxe0:1 +10.1.0.1:5555 +- +live +/dev/sd'
+}
+
 test_siw_ipv4() {
 	# siw takes no IPv4 on an IPv6 listener, and ib_srpt listens on IPv4 only if that one is taken.
 	perl -MSocket=:all -e 'socket S, AF_INET6, SOCK_STREAM, 0; setsockopt S, IPPROTO_IPV6, IPV6_V6ONLY, 1;

@@ -338,6 +338,7 @@ test_abort() {
 	connect
 	read_held
 	assert_recovery 1 0 0
+	assert_file "$HOST/aborts" 1
 	assert_tally held 0
 	assert_file "$HOST/req_lim" 32
 }
