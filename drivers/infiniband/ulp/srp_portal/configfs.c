@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module, and the directory srp_portal/NAME. */
+/* The directory srp_portal/NAME. */
 #include <linux/module.h>
 
 #include "configfs.h"
@@ -334,36 +334,7 @@ static struct configfs_group_operations root_ops = {
 	.drop_item = drop_portal,
 };
 
-static const struct config_item_type root_type = {
+const struct config_item_type portal_root_type = {
 	.ct_owner = THIS_MODULE,
 	.ct_group_ops = &root_ops,
 };
-
-static struct configfs_subsystem subsystem;
-
-static int __init portal_init(void)
-{
-	int err = portal_watch_devices();
-
-	if (err)
-		return err;
-	config_group_init_type_name(&subsystem.su_group, "srp_portal", &root_type);
-	mutex_init(&subsystem.su_mutex);
-	err = configfs_register_subsystem(&subsystem);
-	if (err)
-		portal_unwatch_devices();
-	return err;
-}
-
-static void __exit portal_exit(void)
-{
-	configfs_unregister_subsystem(&subsystem);
-	portal_unwatch_devices();
-}
-
-module_init(portal_init);
-module_exit(portal_exit);
-
-MODULE_DESCRIPTION("SRP portal: one address that redirects logins to many targets");
-MODULE_LICENSE("GPL");
-MODULE_VERSION(SRP_VERSION);

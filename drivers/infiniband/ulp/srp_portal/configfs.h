@@ -23,6 +23,7 @@ static ssize_t prefix##name##_store(struct config_item *item, const char *page, 
 }											\
 CONFIGFS_ATTR(prefix, name)
 
+extern const struct config_item_type portal_root_type;
 extern const struct config_item_type portal_backends_type;
 extern const struct config_item_type portal_rules_type;
 
