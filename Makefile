@@ -7,7 +7,7 @@
 # make deb                  Debian packages, in build/deb
 # make docs                 the manual as HTML, in build/docs
 # make bench [B=PART...]    us and the in-tree driver side by side; see bench/run --help
-# make soak|fuzz|coverage   see Documentation/recovery.rst
+# make soak|fuzz|coverage   see Documentation/testing.rst
 
 ifdef KDIR
 RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h), \
@@ -26,7 +26,11 @@ unexport O
 KBUILD := $(MAKE) -C $(KDIR) M=$(OUT)
 TOOLS := $(MAKE) -C tools/srpctl $(if $(O),BIN=$(OUT)/bin)
 
-.PHONY: all modules tools install install-softib uninstall deb test-7 clean demo test bench lint docs
+FAULTS ?= 1000
+SEED ?= $(shell date +%s)
+
+.PHONY: all modules tools install install-softib uninstall deb clean docs
+.PHONY: demo test test-7 lint bench soak fuzz coverage
 
 all: modules tools
 
@@ -76,9 +80,7 @@ test-7:
 
 bench:
 	@bench/run $(B)
-FAULTS ?= 1000
-SEED ?= $(shell date +%s)
-.PHONY: soak fuzz coverage
+
 soak:
 	@scripts/soak $(FAULTS) $(SEED)
 
