@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The workloads, and running them. Starting fio is dear, so one start runs many.
 
 SAMPLES=/run/samples

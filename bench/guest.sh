@@ -33,7 +33,6 @@ logout() {
 measure_driver() {
 	DRIVER=$1
 	echo "round $round of $ROUNDS: $DRIVER"
-	# shellcheck
 	if [[ $DRIVER == ours ]]; then
 		load_initiator
 	else

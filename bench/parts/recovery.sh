@@ -12,7 +12,6 @@ part_setup() {
 	fabric_up 6
 	portal_up front 4 1 check=0
 	portal_up back 5 4 check=0
-	# shellcheck
 	target_load
 	target_port "$(gid_of 1)"
 	target_port "$(gid_of 2)" 0x00000000000000010651000000000101 \

@@ -15,7 +15,6 @@ part_setup() {
 	ip address add "$ADDRESS/24" dev wire
 	ip link set wire up
 	rdma link add rxe0 type rxe netdev wire
-	# shellcheck
 	target_load
 	mkdir -p "$LIO/srpt"
 	echo "$PORT" >"$LIO/srpt/discovery_auth/rdma_cm_port"

@@ -8,7 +8,6 @@ RUNTIME=2s
 part_setup() {
 	fabric_up 3
 	null_up 2
-	# shellcheck
 	target_load
 	target_port "$(gid_of 1)"
 }

@@ -5,7 +5,6 @@
 
 part_setup() {
 	fabric_up 2
-	# shellcheck
 	target_load
 	target_port "$(gid_of 1)"
 	prepare_buffers

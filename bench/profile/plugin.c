@@ -5,34 +5,17 @@
  * guest nothing. Each mark appends "ADDRESS COUNT" lines, and then "mark", to
  * the file named by the argument "out=".
  */
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "mark.h"
-
-/* Debian 12 does not ship qemu-plugin.h. This is version 1 of the interface. */
-struct qemu_plugin_tb;
-struct qemu_plugin_insn;
-enum { CB_NO_REGS = 0, INLINE_ADD_U64 = 0 };
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id,
-					   void (*cb)(uint64_t id, struct qemu_plugin_tb *tb));
-void qemu_plugin_register_vcpu_tb_exec_inline(struct qemu_plugin_tb *tb, int op, void *counter,
-					      uint64_t amount);
-void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *insn,
-					    void (*cb)(unsigned int cpu, void *data), int flags,
-					    void *data);
-size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *tb);
-uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *tb);
-struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *tb, size_t index);
-const void *qemu_plugin_insn_data(const struct qemu_plugin_insn *insn);
-size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *insn);
+#include "qemu.h"
 
 int qemu_plugin_version = 1;
 
 static struct block {
-	uint64_t address, instructions;
+	__u64 address, instructions;
 	struct block *next;
 } *blocks;
 
@@ -44,15 +27,14 @@ static void marked(unsigned int cpu, void *data)
 
 	for (block = blocks; block; block = block->next) {
 		if (block->instructions)
-			fprintf(out, "%016" PRIx64 " %" PRIu64 "\n", block->address,
-				block->instructions);
+			fprintf(out, "%016llx %llu\n", block->address, block->instructions);
 		block->instructions = 0;
 	}
 	fputs("mark\n", out);
 	fflush(out);
 }
 
-static void translated(uint64_t id, struct qemu_plugin_tb *tb)
+static void translated(__u64 id, struct qemu_plugin_tb *tb)
 {
 	size_t i, count = qemu_plugin_tb_n_insns(tb);
 	struct block *block = malloc(sizeof(*block));
@@ -71,7 +53,7 @@ static void translated(uint64_t id, struct qemu_plugin_tb *tb)
 	}
 }
 
-int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+int qemu_plugin_install(__u64 id, const void *info, int argc, char **argv)
 {
 	if (argc != 1 || strncmp(argv[0], "out=", strlen("out=")))
 		return -1;

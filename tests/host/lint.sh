@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Style and static analysis.
-# packages: shellcheck sparse perl python3-ply python3-git
+# packages: shellcheck sparse perl
 
 sources() {
 	find . -path ./build -prune -o -path ./.git -prune -o -type f "$@" -print | sort
@@ -12,8 +12,8 @@ test_checkpatch() {
 
 	tree=$(scripts/kernel debug)/build
 	# The compatibility header exists to test the kernel's version, and Scsi_Host is not ours.
-	# checkpatch's helper for licence tags needs Debian's own Python.
-	PATH=/usr/bin:$PATH
+	# Its helper that looks licence tags up works only in a kernel's git tree, so show it none.
+	export GIT_DIR=/nonexistent
 	sources -name '*.[ch]' ! -name '*.mod.c' |
 		xargs -P "$(nproc)" -n 12 "$tree/scripts/checkpatch.pl" --root="$tree" --strict --terse \
 			--no-summary --show-types --ignore LINUX_VERSION_CODE,CAMELCASE --file

@@ -81,7 +81,7 @@ test_portal_is_restored_at_boot() {
 	follow srpctl 3
 	portals_down
 	rmmod ib_srp_portal
-	container=test unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
+	container='guest' unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
 		--unit=multi-user.target &
 	# shellcheck disable=SC2064
 	trap "kill -KILL $!" EXIT
