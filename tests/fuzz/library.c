@@ -90,9 +90,11 @@ int hex_to_bin(unsigned char digit)
 
 int hex2bin(unsigned char *bytes, const char *text, size_t count)
 {
-	for (; count--; text += 2)
-		if (parse((char []){ text[0], text[1], '\0' }, 16, UCHAR_MAX, bytes++, 1))
+	for (; count--; text += 2) {
+		if (hex_to_bin(text[0]) < 0 || hex_to_bin(text[1]) < 0)
 			return -EINVAL;
+		*bytes++ = hex_to_bin(text[0]) << 4 | hex_to_bin(text[1]);
+	}
 	return 0;
 }
 
