@@ -28,20 +28,22 @@ static inline bool __ib_parse_all_digits(const char *text, u8 *bytes, size_t siz
 	return !*text;
 }
 
-/* Groups of 16 bits between colons, which may lack their leading zeroes. */
-static inline bool __ib_parse_groups(const char *text, u8 *bytes, size_t size)
+/* Groups of @width bytes, 1 or 2, between colons. They may lack their leading zeroes. */
+static inline bool __ib_parse_groups(const char *text, u8 *bytes, size_t size, size_t width)
 {
 	unsigned int digits, value;
 	size_t i;
 
-	for (i = 0; i < size; i += 2) {
+	for (i = 0; i < size; i += width) {
 		if (i && *text++ != ':')
 			return false;
-		for (digits = 0, value = 0; digits < 4 && hex_to_bin(*text) >= 0; digits++)
+		for (digits = 0, value = 0; digits < 2 * width && hex_to_bin(*text) >= 0; digits++)
 			value = value << 4 | hex_to_bin(*text++);
 		if (!digits)
 			return false;
-		put_unaligned_be16(value, &bytes[i]);
+		if (width == 2)
+			bytes[i] = value >> 8;
+		bytes[i + width - 1] = value;
 	}
 	return !*text;
 }
@@ -50,25 +52,26 @@ static inline bool __ib_parse_groups(const char *text, u8 *bytes, size_t size)
 static inline bool ib_parse_guid(const char *text, u8 bytes[8])
 {
 	text = ib_skip_0x(text);
-	return __ib_parse_all_digits(text, bytes, 8) || __ib_parse_groups(text, bytes, 8);
+	return __ib_parse_all_digits(text, bytes, 8) || __ib_parse_groups(text, bytes, 8, 2);
 }
 
-/* A GUID, or a hexadecimal number of fewer digits. */
+/* A GUID, or a shorter hexadecimal number. Here eight short groups cannot mean a GID. */
 static inline bool ib_parse_id(const char *text, u64 *id)
 {
 	u8 bytes[sizeof(*id)];
 
-	if (!ib_parse_guid(text, bytes))
+	if (!ib_parse_guid(text, bytes) && !__ib_parse_groups(ib_skip_0x(text), bytes, 8, 1))
 		return !kstrtou64(text, 16, id);
 	*id = get_unaligned_be64(bytes);
 	return true;
 }
 
-/* All 32 digits, or the form of an IPv6 address. */
+/* All 32 digits, 16 bytes between colons, or the form of an IPv6 address. */
 static inline bool ib_parse_gid(const char *text, u8 bytes[16])
 {
 	text = ib_skip_0x(text);
-	return __ib_parse_all_digits(text, bytes, 16) || in6_pton(text, -1, bytes, '\0', NULL) == 1;
+	return __ib_parse_all_digits(text, bytes, 16) || __ib_parse_groups(text, bytes, 16, 1) ||
+	       in6_pton(text, -1, bytes, '\0', NULL) == 1;
 }
 
 #endif

@@ -80,6 +80,8 @@ static void input_as_people_type_it(struct kunit *test)
 		CLEAN ",id_ext=0x0002C903000A0B0C,ioc_guid=2c903000a0b0d",
 		CLEAN ",id_ext=0002:c903:000a:0b0c,ioc_guid=00:02:C9:03:00:0a:0b:0d",
 		CLEAN ",dgid=fe80:0000:0000:0000:0002:c903:000a:0b0e",
+		CLEAN ",id_ext=2:c903:a:b0c,ioc_guid=0:2:c9:3:0:a:b:d",
+		CLEAN ",dgid=fe:80:0:0:0:0:0:0:0:2:c9:3:0:a:b:e",
 		CLEAN ",dgid=FE80::2:C903:A:B0E",
 		CLEAN ",dgid=fe80:0:0:0:2:c903:a:b0e",
 		CLEAN ",dgid=0xfe800000000000000002c903000a0b0e",
