@@ -10,10 +10,10 @@
 . tests/lib/fabric.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
+. tests/lib/failslab.sh
 
 # An initiator of each profile, and then the target.
 SMALL=1 GAPS=2 NO_FAST_REG=3 IOMMU=4 DUAL_PORT=5 TARGET=6
-FAILSLAB=/sys/kernel/debug/failslab
 
 suite_setup() {
 	local hca ids=(0x00000000000000000651000000000602)
@@ -181,12 +181,8 @@ test_dma_mapping_fails() {
 
 	login_from $IOMMU
 	mapfile -t range < <(grep -A 1 ' alloc_iova$' /proc/kallsyms | cut -d ' ' -f 1)
-	echo "0x${range[0]}" >"$FAILSLAB/require-start"
-	echo "0x${range[1]}" >"$FAILSLAB/require-end"
-	echo 0 >"$FAILSLAB/verbose"
 	echo 10 >"$FAILSLAB/times"
-	trap 'echo 0 >"$FAILSLAB/probability"' EXIT
-	echo 100 >"$FAILSLAB/probability"
+	fail_allocations "0x${range[0]}" "0x${range[1]}"
 	verify_io --bsrange=512k-512k
 	assert_file "$FAILSLAB/times" 0
 	assert_file "$HOST/reconnects" 0

@@ -9,12 +9,12 @@
 . tests/lib/partitions.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
+. tests/lib/failslab.sh
 . tests/lib/scripted.sh
 . tests/lib/multipath.sh
 
 # What Documentation/multipath.rst recommends for failing over in a second.
 QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
-FAILSLAB=/sys/kernel/debug/failslab
 
 suite_setup() {
 	partitions '0x7fff ALL=full' '0x5 ALL=full'
@@ -415,14 +415,10 @@ test_each_allocation_fails() {
 	# Those that ib_srp makes itself, or through a few calls. One call deeper, the driver core
 	# ignores a failure and leaves an rport that has no files.
 	text=$(</sys/module/ib_srp/sections/.text)
-	echo "$text" >"$FAILSLAB/require-start"
-	printf '%#x\n' $((text + $(</sys/module/ib_srp/coresize))) >"$FAILSLAB/require-end"
 	echo 6 >"$FAILSLAB/stacktrace-depth"
 	echo N >"$FAILSLAB/ignore-gfp-wait"
-	echo 0 >"$FAILSLAB/verbose"
-	trap 'echo 0 >"$FAILSLAB/probability"' EXIT
 	LINE=$(target_line 1 queue_size=1)
-	echo 100 >"$FAILSLAB/probability"
+	fail_allocations "$text" $((text + $(</sys/module/ib_srp/coresize)))
 	arm_allocation 1
 	try_login
 	sweep arm_allocation allocation_fired try_login
