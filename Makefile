@@ -7,6 +7,8 @@
 # make deb                  Debian packages, in build/deb
 # make docs                 the manual as HTML, in build/docs
 # make bench [B=PART...]    us and the in-tree driver side by side; see bench/run --help
+# make differential [SEEDS=200] [SEED=1]
+#                           the same faults for us and the in-tree driver; we must do no worse
 # make soak|fuzz|coverage   see Documentation/testing.rst
 
 ifdef KDIR
@@ -27,10 +29,10 @@ KBUILD := $(MAKE) -C $(KDIR) M=$(OUT)
 TOOLS := $(MAKE) -C tools/srpctl $(if $(O),BIN=$(OUT)/bin)
 
 FAULTS ?= 1000
-SEED ?= $(shell date +%s)
+SEEDS ?= 200
 
 .PHONY: all modules tools install install-softib uninstall deb clean docs
-.PHONY: demo test test-7 lint bench soak fuzz coverage
+.PHONY: demo test test-7 lint bench soak differential fuzz coverage
 
 all: modules tools
 
@@ -82,7 +84,10 @@ bench:
 	@bench/run $(B)
 
 soak:
-	@scripts/soak $(FAULTS) $(SEED)
+	@scripts/soak $(FAULTS) $(or $(SEED),$(shell date +%s))
+
+differential:
+	@scripts/differential $(or $(SEED),1) $(SEEDS)
 
 fuzz:
 	@scripts/fuzz $(FUZZ_SECONDS)
