@@ -52,11 +52,22 @@ DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
 #endif
 
 #if COMPAT_SINCE(6, 14)
+#define compat_sdev_init sdev_init
+#define compat_sdev_destroy sdev_destroy
 #define compat_sdev_configure sdev_configure
 #define COMPAT_WITH_LIMITS(sdev) sdev, struct queue_limits *limits
 #else
+#define compat_sdev_init slave_alloc
+#define compat_sdev_destroy slave_destroy
 #define compat_sdev_configure slave_configure
 #define COMPAT_WITH_LIMITS(sdev) sdev
+#endif
+
+#if COMPAT_SINCE(6, 2)
+#define compat_timeout_action enum scsi_timeout_action
+#else
+#define compat_timeout_action enum blk_eh_timer_return
+#define SCSI_EH_RESET_TIMER BLK_EH_RESET_TIMER
 #endif
 
 #if COMPAT_SINCE(7, 0)

@@ -1,17 +1,107 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The resources of a channel. All are allocated at login, and none per command. */
-#include "srp_connect.h"
-#include "srp_port.h"
-#include "srp_target.h"
+/* The QP and the CQ of a channel: opening, posting, failing, and closing in a safe order. */
+#include "srp_channel.h"
+
+#define DRAIN_TIMEOUT	(2 * HZ)
+#define COMMIT_DELAY_MS	10
+#define CAUSE_LEN	80
+
+const char srp_flushed[] = "the HCA has put the QP into the error state";
+
+static void report_failure(struct srp_channel *ch, const char *why)
+{
+	enum srp_channel_state state = cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_IDLE);
+
+	/* Before that it is the login that fails, and it may have other places to try. */
+	if (state == SRP_CHANNEL_OPEN || state == SRP_CHANNEL_STOPPED)
+		ch->owner->failed(ch->owner, why);
+}
+
+/* The connection is over. For any context. */
+void srp_channel_fail(struct srp_channel *ch, const char *format, ...)
+{
+	char why[CAUSE_LEN];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	report_failure(ch, why);
+}
 
 void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc)
 {
-	/* A flush only says that something else has happened, and the event may come later. */
 	if (wc->status == IB_WC_WR_FLUSH_ERR)
-		srp_session_fail(ch->session, "the HCA has put the QP into the error state");
+		report_failure(ch, srp_flushed);
 	else
-		srp_session_fail(ch->session, "work request failed: %s",
-				 ib_wc_status_msg(wc->status));
+		srp_channel_fail(ch, "work request failed: %s", ib_wc_status_msg(wc->status));
+}
+
+static void srp_unsignaled_failed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	srp_completion_ok(cq->cq_context, wc);
+}
+
+static void srp_queue_event(struct ib_event *event, void *context)
+{
+	struct srp_channel *ch = context;
+
+	switch (event->event) {
+	case IB_EVENT_CQ_ERR:
+		WRITE_ONCE(ch->cq_broken, true);
+		wake_up_all(ch->owner->wait);
+		fallthrough;
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		report_failure(ch, ib_event_msg(event->event));
+		break;
+	default:
+		break;
+	}
+}
+
+/* Ring the doorbell for all that has been queued. */
+void srp_channel_post(struct srp_channel *ch)
+{
+	int err;
+
+	lockdep_assert_held(&ch->lock);
+	if (!ch->unposted.first)
+		return;
+	if (unlikely(ch->state != SRP_CHANNEL_OPEN)) {
+		srp_chain_init(&ch->unposted);
+		return;
+	}
+	if (ch->last_sending) {
+		ch->last_sending->send.send_flags = IB_SEND_SIGNALED;
+		ch->last_sending->send.wr_cqe = &ch->last_sending->send_cqe;
+		ch->last_sending = NULL;
+	}
+	err = ib_post_send(ch->qp, ch->unposted.first, NULL);
+	srp_chain_init(&ch->unposted);
+	if (unlikely(err)) {
+		/* Part of the chain may be missing, so its order promises nothing any more. */
+		WRITE_ONCE(ch->state, SRP_CHANNEL_STOPPED);
+		srp_channel_fail(ch, "cannot post a send: error %d", err);
+	}
+}
+
+void srp_channel_commit(struct srp_channel *ch)
+{
+	guard(spinlock_bh)(&ch->lock);
+	srp_channel_post(ch);
+}
+
+/* The midlayer can end the last command of a batch itself, and then does not tell us. */
+void srp_channel_commit_later(struct srp_channel *ch)
+{
+	schedule_delayed_work(&ch->commit_work, msecs_to_jiffies(COMMIT_DELAY_MS));
+}
+
+static void srp_commit_work(struct work_struct *work)
+{
+	srp_channel_commit(container_of(work, struct srp_channel, commit_work.work));
 }
 
 /* Returns the number of completions handled. Polled bios must end with bottom halves on. */
@@ -26,208 +116,158 @@ int srp_channel_poll(struct srp_channel *ch)
 	return count;
 }
 
-static void unsignaled_failed(struct ib_cq *cq, struct ib_wc *wc)
+/* Sleep until @check is true. Whatever makes it so must wake the owner's queue. */
+bool srp_channel_wait(struct srp_channel *ch, bool (*check)(const void *), const void *what,
+		      unsigned long deadline)
 {
-	srp_completion_ok(cq->cq_context, wc);
-}
+	long left;
 
-static void qp_event(struct ib_event *event, void *context)
-{
-	struct srp_channel *ch = context;
-
-	if (event->event == IB_EVENT_QP_FATAL || event->event == IB_EVENT_QP_REQ_ERR ||
-	    event->event == IB_EVENT_QP_ACCESS_ERR)
-		srp_session_fail(ch->session, "%s", ib_event_msg(event->event));
-}
-
-/* A channel with a CQ, ready for srp_connect_target(). */
-struct srp_channel *srp_channel_create(struct srp_session *session, unsigned int index, bool polled)
-{
-	struct srp_target *target = session->target;
-	struct ib_device *device = target->port->device;
-	struct srp_channel *ch = kzalloc(sizeof(*ch), GFP_KERNEL);
-	struct srp_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
-	struct ib_cq *cq = ERR_PTR(-ENOMEM);
-
-	if (ch && link)
-		cq = ib_alloc_cq(device, ch, target->limits.send_depth + target->limits.recv_depth,
-				 (target->options.comp_vector + index) % device->num_comp_vectors,
-				 polled ? IB_POLL_DIRECT : IB_POLL_SOFTIRQ);
-	if (IS_ERR(cq)) {
-		kfree(link);
-		kfree(ch);
-		return ERR_CAST(cq);
+	/* A polled CQ raises no interrupt, so there nothing happens unless we look. */
+	while (ch->polled && srp_channel_poll(ch) && time_before(jiffies, deadline))
+		cond_resched();
+	while ((left = deadline - jiffies) > 0) {
+		if (wait_event_timeout(*ch->owner->wait, check(what), ch->polled ? 1 : left))
+			return true;
+		if (ch->polled)
+			srp_channel_poll(ch);
 	}
+	return check(what);
+}
+
+static void srp_queue_drained(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct srp_channel *ch = cq->cq_context;
+
+	if (atomic_dec_and_test(&ch->undrained))
+		wake_up_all(ch->owner->wait);
+}
+
+/* @ch must be zeroed. */
+void srp_channel_init(struct srp_channel *ch)
+{
 	spin_lock_init(&ch->lock);
 	spin_lock_init(&ch->poll_lock);
-	srp_chain_init(&ch->unposted);
-	INIT_LIST_HEAD(&ch->sending);
-	irq_poll_init(&ch->after_pass, 1, srp_io_after_pass);
-	ch->session = session;
-	ch->target = target;
-	ch->device = device;
-	ch->cq = cq;
-	ch->lkey = target->pd->local_dma_lkey;
-	ch->global_rkey = target->pd->unsafe_global_rkey;
-	ch->polled = polled;
-	ch->limits = target->limits;
+	INIT_DELAYED_WORK(&ch->commit_work, srp_commit_work);
 	ch->task_mgmt.tag = SRP_TAG_TASK_MGMT;
-	ch->unsignaled_cqe.done = unsignaled_failed;
-	ch->invalidated_cqe.done = srp_io_invalidated;
-	ch->link = link;
-	link->ch = ch;
-	return ch;
+	ch->unsignaled_cqe.done = srp_unsignaled_failed;
+	ch->drained_cqe.done = srp_queue_drained;
 }
 
-void srp_channel_describe_qp(struct srp_channel *ch, struct ib_qp_init_attr *attr)
+static void forget_connection(struct srp_channel *ch)
 {
+	srp_chain_init(&ch->unposted);
+	INIT_LIST_HEAD(&ch->sending);
+	ch->credits = (struct srp_credits) {};
+	ch->last_sending = NULL;
+	ch->unanswered = 0;
+	ch->answered = NULL;
+	ch->invalidating = NULL;
+	ch->after_pass_due = false;
+	ch->spent_recvs = NULL;
+	ch->spent_count = 0;
+	ch->received = 0;
+	ch->task_mgmt.waiting = false;
+	ch->keepalive = SRP_KEEPALIVE_NONE;
+	ch->keepalive_control = NULL;
+	ch->shared = false;
+	ch->cq_broken = false;
+	atomic_set(&ch->undrained, 0);
+}
+
+/**
+ * srp_channel_open() - begin a connection
+ * @ch: closed, with its owner and limits set
+ * @attr: filled in. The caller makes a QP with it, and puts that in @ch.
+ *
+ * Return: 0 or an error.
+ */
+int srp_channel_open(struct srp_channel *ch, struct ib_qp_init_attr *attr)
+{
+	u32 sends = ch->limits.send_depth + (ch->probes ? SRP_PROBE_WRS : 0) + SRP_DRAIN_WRS;
+	u32 receives = srp_channel_receives(ch) + SRP_DRAIN_WRS;
+	struct ib_cq *cq = ib_alloc_cq(ch->device, ch, sends + receives, ch->comp_vector,
+				       ch->polled ? IB_POLL_DIRECT : IB_POLL_SOFTIRQ);
+
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	forget_connection(ch);
+	WRITE_ONCE(ch->state, SRP_CHANNEL_OPENING);
+	cq->event_handler = srp_queue_event;
+	ch->cq = cq;
 	*attr = (struct ib_qp_init_attr) {
-		.event_handler = qp_event,
+		.event_handler = srp_queue_event,
 		.qp_context = ch,
-		.send_cq = ch->cq,
-		.recv_cq = ch->cq,
-		.cap.max_send_wr = ch->limits.send_depth,
-		.cap.max_recv_wr = ch->limits.recv_depth,
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap.max_send_wr = sends,
+		.cap.max_recv_wr = receives,
 		.cap.max_send_sge = ch->limits.send_sges,
 		.cap.max_recv_sge = 1,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
-		.port_num = ch->target->port->num,
+		.port_num = ch->port,
 	};
-}
-
-static int alloc_mrs(struct srp_channel *ch)
-{
-	u32 i, count = ch->limits.queue_size * ch->limits.mrs;
-
-	ch->mrs = kvcalloc(count, sizeof(*ch->mrs), GFP_KERNEL);
-	if (!ch->mrs)
-		return -ENOMEM;
-	for (i = 0; i < count; i++) {
-		struct ib_mr *mr = ib_alloc_mr(ch->target->pd, ch->limits.mr_type,
-					       ch->limits.mr_pages);
-
-		if (IS_ERR(mr))
-			return PTR_ERR(mr);
-		ch->mrs[i].mr = mr;
-	}
 	return 0;
-}
-
-static int alloc_slots(struct srp_channel *ch)
-{
-	u32 i, iu_len = SRP_TABLE_OFFSET + ch->limits.descriptors * sizeof(struct srp_direct_buf);
-	int err;
-
-	err = srp_ring_alloc(&ch->command_ring, ch->device, ch->limits.queue_size, iu_len,
-			     DMA_TO_DEVICE);
-	if (err)
-		return err;
-	ch->slots = kvcalloc(ch->limits.queue_size, sizeof(*ch->slots), GFP_KERNEL);
-	if (!ch->slots)
-		return -ENOMEM;
-	for (i = 0; i < ch->limits.queue_size; i++) {
-		struct srp_slot *slot = &ch->slots[i];
-
-		slot->iu = srp_ring_buffer(&ch->command_ring, i);
-		slot->mrs = &ch->mrs[i * ch->limits.mrs];
-		slot->send_cqe.done = srp_io_sent;
-		slot->send.opcode = IB_WR_SEND;
-		slot->send.sg_list = slot->sges;
-		slot->sges[0] = (struct ib_sge) { .addr = slot->iu.dma, .lkey = ch->lkey };
-	}
-	return 0;
-}
-
-static int alloc_controls(struct srp_channel *ch)
-{
-	int i, err;
-
-	err = srp_ring_alloc(&ch->control_ring, ch->device, SRP_CONTROL_IUS, SRP_MIN_IU_LEN,
-			     DMA_TO_DEVICE);
-	for (i = 0; !err && i < SRP_CONTROL_IUS; i++) {
-		ch->controls[i].cqe.done = srp_control_sent;
-		ch->controls[i].iu = srp_ring_buffer(&ch->control_ring, i);
-	}
-	return err;
-}
-
-static int alloc_recvs(struct srp_channel *ch)
-{
-	u32 i, count = ch->limits.recv_depth;
-	int err;
-
-	err = srp_ring_alloc(&ch->recv_ring, ch->device, count, ch->grant.max_ti_iu_len,
-			     DMA_FROM_DEVICE);
-	if (err)
-		return err;
-	ch->recvs = kvcalloc(count, sizeof(*ch->recvs), GFP_KERNEL);
-	if (!ch->recvs)
-		return -ENOMEM;
-	for (i = 0; i < count; i++) {
-		struct srp_buffer buffer = srp_ring_buffer(&ch->recv_ring, i);
-		struct srp_recv *recv = &ch->recvs[i];
-
-		recv->data = buffer.data;
-		recv->cqe.done = srp_io_received;
-		recv->sge = (struct ib_sge) { buffer.dma, ch->grant.max_ti_iu_len, ch->lkey };
-		recv->wr.wr_cqe = &recv->cqe;
-		recv->wr.sg_list = &recv->sge;
-		recv->wr.num_sge = 1;
-		recv->wr.next = i + 1 < count ? &recv[1].wr : NULL;
-	}
-	return 0;
-}
-
-/* Allocate what depends on the login response. On failure the channel must be destroyed. */
-int srp_channel_equip(struct srp_channel *ch, const struct srp_limits *limits)
-{
-	ch->limits = *limits;
-	ch->credits.count = ch->grant.credits;
-	return alloc_mrs(ch) ?: alloc_slots(ch) ?: alloc_controls(ch) ?: alloc_recvs(ch);
-}
-
-int srp_channel_post_receives(struct srp_channel *ch)
-{
-	return ib_post_recv(ch->qp, &ch->recvs[0].wr, NULL);
 }
 
 /**
- * srp_channel_destroy() - log a channel out and free it
- * @ch: no longer reachable from queuecommand or the error handler
- * @host_status: the DID_* code for commands that have no answer
+ * srp_channel_stop() - put the QP into the error state, and begin to drain it
+ * @ch: in any state
  *
- * Commands go back to the midlayer only after the QP and the MRs are gone.
- * That is a stronger promise than a drained QP, and unlike draining it also
- * ends when the CQ or the whole HCA is broken.
+ * ib_drain_qp() would wait for each QP in turn, and for ever on a broken CQ.
+ *
+ * Return: 0, or an error if the QP runs on until it is destroyed.
  */
-void srp_channel_destroy(struct srp_channel *ch, u8 host_status)
+int srp_channel_stop(struct srp_channel *ch)
 {
-	u32 i;
+	struct ib_rdma_wr send = { .wr.opcode = IB_WR_RDMA_WRITE, .wr.wr_cqe = &ch->drained_cqe };
+	struct ib_recv_wr recv = { .wr_cqe = &ch->drained_cqe };
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	int err;
 
-	/* Its handler is over once we have had the lock. */
-	irq_poll_disable(&ch->after_pass);
-	scoped_guard(spinlock_bh, &ch->lock)
-		WRITE_ONCE(ch->closed, true);
-	srp_link_close(ch->link);
-	ib_free_cq(ch->cq);
-	for (i = 0; ch->mrs && i < ch->limits.queue_size * ch->limits.mrs && ch->mrs[i].mr; i++)
-		ib_dereg_mr(ch->mrs[i].mr);
-
-	for (i = 0; ch->slots && i < ch->limits.queue_size; i++) {
-		struct srp_slot *slot = &ch->slots[i];
-
-		if (slot->state == SRP_SLOT_SENT)
-			slot->scmd->result = srp_unanswered_result(slot->scmd, host_status);
-		if (slot->state != SRP_SLOT_FREE)
-			srp_io_finish(ch, slot);
+	scoped_guard(spinlock_bh, &ch->lock) {
+		if (cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_IDLE) == SRP_CHANNEL_OPEN)
+			WRITE_ONCE(ch->state, SRP_CHANNEL_STOPPED);
 	}
-	srp_ring_free(&ch->recv_ring);
-	srp_ring_free(&ch->control_ring);
-	srp_ring_free(&ch->command_ring);
-	kvfree(ch->recvs);
-	kvfree(ch->slots);
-	kvfree(ch->mrs);
-	kfree(ch->link);
-	kfree(ch);
+	if (!ch->receiving)
+		return 0;
+	ch->receiving = false;
+	err = ib_modify_qp(ch->qp, &attr, IB_QP_STATE);
+	if (err)
+		return err;
+	atomic_set(&ch->undrained, 2);
+	send.wr.send_flags = IB_SEND_SIGNALED;
+	if (ib_post_send(ch->qp, &send.wr, NULL))
+		atomic_dec(&ch->undrained);
+	if (ib_post_recv(ch->qp, &recv, NULL))
+		atomic_dec(&ch->undrained);
+	return 0;
+}
+
+static bool is_drained(const void *channel)
+{
+	const struct srp_channel *ch = channel;
+
+	return atomic_read(&ch->undrained) <= 0 || READ_ONCE(ch->cq_broken);
+}
+
+/* Some HCAs' drivers use a destroyed QP if they find one of its completions in the CQ. */
+void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at)
+{
+	if (!is_drained(ch) && !srp_channel_wait(ch, is_drained, ch, stopped_at + DRAIN_TIMEOUT))
+		srp_warn_limited(ch->log, "the HCA has not flushed a stopped QP");
+	atomic_set(&ch->undrained, 0);
+}
+
+/* Destroy the QP and the CQ of a stopped channel, if it has any. */
+void srp_channel_close(struct srp_channel *ch)
+{
+	cancel_delayed_work_sync(&ch->commit_work);
+	if (ch->qp)
+		ib_destroy_qp(ch->qp);
+	if (ch->cq)
+		ib_free_cq(ch->cq);
+	ch->qp = NULL;
+	ch->cq = NULL;
+	WRITE_ONCE(ch->state, SRP_CHANNEL_IDLE);
 }

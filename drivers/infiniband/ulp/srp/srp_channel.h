@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A channel: one RC connection, serving one blk-mq hardware queue until it fails or closes. */
+/*
+ * A channel serves one blk-mq hardware queue. Its buffers and MRs last as long
+ * as the target; each login gives it a new RC connection.
+ */
 #ifndef SRP_CHANNEL_H
 #define SRP_CHANNEL_H
 
@@ -8,18 +11,21 @@
 
 #include "srp_iu.h"
 #include "srp_limits.h"
+#include "srp_log.h"
 #include "srp_ring.h"
 
 /*
  * A wire tag: a generation in the upper half, as error handling reuses blk-mq
- * tags, and in the lower half the blk-mq unique tag or one of these.
+ * tags, and in the lower half the hardware queue and the slot, or one of these.
  */
 #define SRP_TAG_TASK_MGMT	BIT_ULL(31)
 #define SRP_TAG_KEEPALIVE	(BIT_ULL(31) | BIT_ULL(30))
+#define SRP_TAG_PROBE		(BIT_ULL(31) | BIT_ULL(29))
 #define SRP_TAG_GENERATION	BIT_ULL(32)
 
 enum srp_slot_state {
 	SRP_SLOT_FREE,
+	SRP_SLOT_CLAIMED,	/* on a shared channel, while the command is built */
 	SRP_SLOT_SENT,		/* waits for the target */
 	SRP_SLOT_ANSWERED,	/* has its result, and waits for the HCA to let go of its memory */
 };
@@ -28,6 +34,7 @@ enum srp_slot_state {
 struct srp_slot {
 	enum srp_slot_state state;
 	u8 mrs_used;
+	u8 mrs_stale;		/* those that may have been valid when the connection ended */
 	bool send_pending;	/* tracked only without MRs: an invalidation follows the SEND */
 	bool mapped;
 	u64 tag;
@@ -47,6 +54,7 @@ struct srp_recv {
 	struct ib_recv_wr wr;
 	struct ib_sge sge;
 	void *data;
+	u32 early_len;		/* of an IU that came while the channel was opening */
 };
 
 /* An IU that is not a SCSI command of the midlayer's. */
@@ -61,14 +69,39 @@ struct srp_chain {
 	struct ib_send_wr *first, **end;
 };
 
+/* What the channels of one session share. */
+struct srp_channel_owner {
+	/* Called in any context, for each sign that a connection is over. Sets @broken. */
+	void (*failed)(struct srp_channel_owner *owner, const char *why);
+	bool broken;
+	bool paused;			/* until a keep-alive is acknowledged */
+	wait_queue_head_t *wait;	/* woken for all that a channel is waited for */
+};
+
+/* A cause that only says that something else has happened. */
+extern const char srp_flushed[];
+
+enum srp_channel_state {
+	SRP_CHANNEL_IDLE,	/* no connection, or one that failed before it was open */
+	SRP_CHANNEL_OPENING,	/* what arrives is kept for later */
+	SRP_CHANNEL_OPEN,	/* the only state in which we post, and heed completions */
+	SRP_CHANNEL_STOPPED,
+};
+
+enum srp_keepalive_state {
+	SRP_KEEPALIVE_NONE,
+	SRP_KEEPALIVE_SENT,
+	SRP_KEEPALIVE_ACKED,	/* by the target's HCA, but not yet answered */
+};
+
 struct srp_channel {
 	/*
-	 * Guards every field down to the next comment, the state of the slots
-	 * and controls, and posting to the send queue. Taken with bottom halves
-	 * off. Nothing is posted, and no completion is heeded, once @closed.
+	 * Guards every field down to the next comment, the state of the slots,
+	 * controls and probes, and posting to the send queue. Taken with bottom
+	 * halves off. Only OPENING is also left without it, by cmpxchg().
 	 */
 	spinlock_t lock;
-	bool closed;
+	enum srp_channel_state state;
 	struct srp_credits credits;
 	struct srp_chain unposted;
 	struct list_head sending;	/* slots with send_pending, in the send queue's order */
@@ -85,27 +118,42 @@ struct srp_channel {
 		bool waiting;		/* still so after a timeout, until the reply comes */
 		struct srp_result result;
 	} task_mgmt;
-	bool keepalive_waiting;
+	enum srp_keepalive_state keepalive;
+	struct srp_control *keepalive_control;
 
-	/* Set up during login, and constant after it. */
-	struct srp_session *session;
-	struct srp_target *target;
-	struct ib_device *device;
+	/* Set up by each login, and constant after it. */
+	struct srp_channel_owner *owner;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	bool shared;			/* by several hardware queues, whose tags collide */
+	struct srp_grant grant;
+	struct srp_limits limits;
+
+	/* Outlive the connection. */
+	struct ib_device *device;
+	struct ib_pd *pd;
+	u32 port;
+	u32 comp_vector;
 	u32 lkey;
 	u32 global_rkey;
 	bool polled;
-	struct srp_grant grant;
-	struct srp_limits limits;
+	struct srp_log *log;
 	struct srp_slot *slots;
 	struct ib_reg_wr *mrs;
 	struct srp_recv *recvs;
+	u32 recv_count, recv_len;
+	struct srp_probes *probes;	/* the first channel only */
 	struct srp_control controls[SRP_CONTROL_IUS];
 	struct srp_ring command_ring, control_ring, recv_ring;
-	struct ib_cqe unsignaled_cqe, invalidated_cqe;
+	struct ib_cqe unsignaled_cqe, invalidated_cqe, drained_cqe;
 	struct irq_poll after_pass;	/* runs once the CQ has been emptied */
-	struct srp_link *link;
+	struct delayed_work commit_work;
+
+	/* For those who wait, each set before the owner's queue is woken or waited on. */
+	bool watched;			/* an error handler waits for slots */
+	bool receiving;			/* the QP has to be drained */
+	bool cq_broken;
+	atomic_t undrained;		/* of its two queues */
 
 	/* A polled CQ has many callers, and completions must be handled in order. */
 	spinlock_t poll_lock;
@@ -124,55 +172,47 @@ static inline void srp_chain_add(struct srp_chain *chain, struct ib_send_wr *wr)
 	chain->end = &wr->next;
 }
 
-/* srp_channel.c */
-struct srp_channel *srp_channel_create(struct srp_session *session, unsigned int index,
-				       bool polled);
-void srp_channel_describe_qp(struct srp_channel *ch, struct ib_qp_init_attr *attr);
-int srp_channel_equip(struct srp_channel *ch, const struct srp_limits *limits);
-int srp_channel_post_receives(struct srp_channel *ch);
-void srp_channel_destroy(struct srp_channel *ch, u8 host_status);
-void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc);
+static inline bool srp_channel_is_open(const struct srp_channel *ch)
+{
+	return READ_ONCE(ch->state) == SRP_CHANNEL_OPEN;
+}
+
+/* Whether the target allows a command now. */
+static inline bool srp_channel_has_credit(const struct srp_channel *ch)
+{
+	struct srp_credits credits = { .count = READ_ONCE(ch->credits.count) };
+
+	return srp_credits_take(&credits, false);
+}
+
+/* How many receives it keeps posted. */
+static inline u32 srp_channel_receives(const struct srp_channel *ch)
+{
+	return ch->limits.recv_depth + (ch->probes ? SRP_PROBES : 0);
+}
+
+void srp_channel_init(struct srp_channel *ch);
+int srp_channel_open(struct srp_channel *ch, struct ib_qp_init_attr *attr);
+int srp_channel_stop(struct srp_channel *ch);
+void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at);
+void srp_channel_close(struct srp_channel *ch);
+
+void srp_channel_post(struct srp_channel *ch);
+void srp_channel_commit(struct srp_channel *ch);
+void srp_channel_commit_later(struct srp_channel *ch);
 int srp_channel_poll(struct srp_channel *ch);
+bool srp_channel_wait(struct srp_channel *ch, bool (*check)(const void *), const void *what,
+		      unsigned long deadline);
+__printf(2, 3) void srp_channel_fail(struct srp_channel *ch, const char *format, ...);
+void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc);
 
 /* Whether a completion is one to act on. A failed one ends the session. */
 static inline bool srp_completion_ok(struct srp_channel *ch, const struct ib_wc *wc)
 {
-	if (unlikely(READ_ONCE(ch->closed)))
-		return false;
 	if (likely(wc->status == IB_WC_SUCCESS))
-		return true;
+		return likely(srp_channel_is_open(ch));
 	srp_completion_failed(ch, wc);
 	return false;
 }
-
-/* srp_map.c */
-int srp_map_command(struct srp_channel *ch, struct srp_slot *slot);
-
-static inline void srp_unmap_command(struct srp_channel *ch, struct srp_slot *slot)
-{
-	struct scsi_cmnd *scmd = slot->scmd;
-
-	if (slot->mapped)
-		ib_dma_unmap_sg(ch->device, scsi_sglist(scmd), scsi_sg_count(scmd),
-				scmd->sc_data_direction);
-	slot->mapped = false;
-}
-
-/* srp_io.c */
-int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd, u32 unique_tag);
-void srp_io_commit(struct srp_channel *ch);
-void srp_io_post(struct srp_channel *ch);
-void srp_io_take_back(struct srp_channel *ch, struct srp_slot *slot, u8 host_status);
-void srp_io_finish(struct srp_channel *ch, struct srp_slot *slot);
-void srp_io_received(struct ib_cq *cq, struct ib_wc *wc);
-void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc);
-void srp_io_invalidated(struct ib_cq *cq, struct ib_wc *wc);
-int srp_io_after_pass(struct irq_poll *poll, int budget);
-
-/* srp_control.c */
-void srp_control_sent(struct ib_cq *cq, struct ib_wc *wc);
-void srp_control_received(struct srp_channel *ch, const void *iu, u32 len);
-int srp_send_task_mgmt(struct srp_channel *ch, u8 function, u64 lun, u64 task_tag);
-void srp_send_keepalive(struct srp_channel *ch);
 
 #endif

@@ -3,35 +3,42 @@
 #include <rdma/ib_cache.h>
 #include <rdma_compat.h>
 
-#include "srp_connect.h"
-#include "srp_port.h"
-#include "srp_target.h"
+#include "srp_cm.h"
+#include "srp_pool.h"
 
-#define LOOK_UP_MS		1000
+/* ib_sa asks ten times within a query's timeout, and takes a late answer to any of them. */
+#define LOOK_UP_MS		8000
+#define BRIEF_LOOK_UP_MS	400
 #define LOOK_UP_TRIES		3
 #define LOOK_UP_PAUSE_MS	100
-#define CM_RETRIES		15
+/* Added to the round trip, this is 4 s between the REQs of a reconnect on the usual subnet. */
+#define RECONNECT_CM_TIMEOUT	19
+#define MIN_MRA_MS		80000U
+#define MAX_MRA_MS		600000U
 #define PSN_MASK		0xffffff
 
 struct ib_sa_client srp_sa_client;
 
+/*
+ * A query is abandoned, never cancelled: if ib_sa_cancel_query() meets the answer,
+ * it uses freed memory, or has the callback called a second time.
+ */
 struct path_query {
-	struct srp_link *link;
-	struct completion over;
-	int status;
+	spinlock_t lock;		/* guards the rest */
+	struct srp_link *link;		/* NULL once either side is done; the other then frees it */
 };
 
 static int check_port(struct srp_link *link, struct ib_port_attr *attr)
 {
-	struct srp_port *port = link->ch->target->port;
+	struct srp_channel *ch = link->ch;
 	u16 pkey = srp_route_hop(&link->route)->to.pkey;
 	struct srp_route *route = &link->route;
 	int err;
 
-	if (!rdma_cap_ib_cm(port->device, port->num) || !rdma_cap_ib_sa(port->device, port->num))
+	if (!rdma_cap_ib_cm(ch->device, ch->port) || !rdma_cap_ib_sa(ch->device, ch->port))
 		return srp_route_error(route, -EINVAL,
 				       "not an InfiniBand port; use the dest option");
-	err = ib_query_port(port->device, port->num, attr);
+	err = ib_query_port(ch->device, ch->port, attr);
 	if (err)
 		return srp_route_error(route, err, "cannot query the local port: error %d", err);
 	if (attr->state == IB_PORT_DOWN)
@@ -40,72 +47,93 @@ static int check_port(struct srp_link *link, struct ib_port_attr *attr)
 		return srp_route_error(route, -ENETDOWN,
 				       "no subnet manager has activated the local port");
 	if (!(pkey & IB_DEFAULT_PKEY_PARTIAL) ||
-	    ib_find_cached_pkey(port->device, port->num, pkey, &link->pkey_index) ||
-	    ib_get_cached_pkey(port->device, port->num, link->pkey_index, &link->pkey))
+	    ib_find_cached_pkey(ch->device, ch->port, pkey, &link->pkey_index) ||
+	    ib_get_cached_pkey(ch->device, ch->port, link->pkey_index, &link->pkey))
 		return srp_route_error(route, -ENOENT,
 				       "P_Key 0x%04x is not in the local port's table",
 				       pkey);
 	return 0;
 }
 
-static void path_found(int status, struct sa_path_rec *path, COMPAT_SA_PATH_COUNT void *context)
+static void srp_path_found(int status, struct sa_path_rec *path,
+			   COMPAT_SA_PATH_COUNT void *context)
 {
 	struct path_query *query = context;
 
-	if (!status)
-		query->link->path = *path;
-	query->status = status;
-	complete(&query->over);
+	scoped_guard(spinlock_irqsave, &query->lock) {
+		if (!query->link)
+			break;
+		if (!status)
+			query->link->path = *path;
+		srp_link_done(query->link, status);
+		query->link = NULL;
+		return;
+	}
+	kfree(query);
 }
 
-static int ask_sa(struct srp_link *link)
+static int await_path(struct srp_link *link, struct path_query *query, unsigned int ms)
+{
+	int err = srp_link_wait(link, ms);
+
+	scoped_guard(spinlock_irqsave, &query->lock) {
+		if (!query->link)
+			break;
+		query->link = NULL;
+		return err == -ETIME ? -ETIMEDOUT : err;
+	}
+	kfree(query);
+	link->done = false;
+	return err == -ECANCELED ? err : link->status;
+}
+
+static int ask_sa(struct srp_link *link, unsigned int ms)
 {
 	const struct ib_redirect *to = &srp_route_hop(&link->route)->to;
-	struct srp_target *target = link->ch->target;
-	struct srp_port *port = target->port;
-	struct path_query query = { .link = link };
+	struct srp_channel *ch = link->ch;
 	struct sa_path_rec wanted = {
-		.rec_type = rdma_cap_opa_ah(port->device, port->num) ? SA_PATH_REC_TYPE_OPA :
-								       SA_PATH_REC_TYPE_IB,
-		.service_id = cpu_to_be64(target->options.service_id),
+		.rec_type = rdma_cap_opa_ah(ch->device, ch->port) ? SA_PATH_REC_TYPE_OPA :
+								    SA_PATH_REC_TYPE_IB,
+		.service_id = cpu_to_be64(link->login->options->service_id),
 		.dgid = to->gid,
 		.pkey = cpu_to_be16(to->pkey),
 		.numb_path = 1,
 	};
 	struct ib_sa_query *handle;
+	struct path_query *query;
 	int id, err;
 
 	/* An SM that came later than the target may have changed the subnet prefix. */
-	err = rdma_query_gid(port->device, port->num, 0, &wanted.sgid);
+	err = rdma_query_gid(ch->device, ch->port, 0, &wanted.sgid);
 	if (err)
 		return err;
-	init_completion(&query.over);
-	id = ib_sa_path_rec_get(&srp_sa_client, port->device, port->num, &wanted,
+	query = kmalloc(sizeof(*query), GFP_KERNEL);
+	if (!query)
+		return -ENOMEM;
+	spin_lock_init(&query->lock);
+	query->link = link;
+	id = ib_sa_path_rec_get(&srp_sa_client, ch->device, ch->port, &wanted,
 				IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_DGID |
 				IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH |
 				IB_SA_PATH_REC_PKEY,
-				min_t(u32, LOOK_UP_MS, link->patience_ms), GFP_KERNEL, path_found,
-				&query, &handle);
-	if (id < 0)
-		return id;
-	/*
-	 * Wait out the query's short timeout. If ib_sa_cancel_query() meets the
-	 * answer, it uses freed memory, or has the callback called a second time.
-	 */
-	wait_for_completion(&query.over);
-	return srp_target_leaving(target) ? -ECANCELED : query.status;
+				ms, GFP_KERNEL, srp_path_found, query, &handle);
+	if (id >= 0)
+		return await_path(link, query, ms);
+	kfree(query);
+	return id;
 }
 
-static int look_up(struct srp_link *link)
+static int srp_ib_look_up(struct srp_link *link, bool brief)
 {
-	/* ib_sa reports a busy SA just as it does a missing path, so try again in any case. */
-	int tries = link->patience_ms < SRP_PATIENCE_MS ? 1 : LOOK_UP_TRIES;
+	unsigned int ms = brief ? BRIEF_LOOK_UP_MS : LOOK_UP_MS;
+	int tries = link->login->reconnect ? 1 : LOOK_UP_TRIES;
 	struct ib_port_attr attr;
 	int err = check_port(link, &attr);
 
 	if (err)
 		return err;
-	while ((err = ask_sa(link)) && err != -ECANCELED && --tries)
+	/* ib_sa reports a busy SA just as it does a missing path, so try again in any case. */
+	while ((err = ask_sa(link, ms)) && err != -ECANCELED && err != -ETIMEDOUT && --tries)
 		srp_link_wait(link, LOOK_UP_PAUSE_MS);
 
 	switch (err) {
@@ -122,7 +150,7 @@ static int look_up(struct srp_link *link)
 	}
 }
 
-static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
+static int srp_ib_cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
 	const struct ib_cm_rej_event_param *rej = &event->param.rej_rcvd;
 	struct srp_link *link = id->context;
@@ -143,10 +171,11 @@ static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 		srp_link_answered(link, event->private_data, IB_CM_REJ_PRIVATE_DATA_SIZE);
 		break;
 	case IB_CM_MRA_RECEIVED:
-		WRITE_ONCE(link->delayed, true);
+		WRITE_ONCE(link->delay_ms,
+			   clamp(srp_cm_time_ms(event->param.mra_rcvd.service_timeout), MIN_MRA_MS,
+				 MAX_MRA_MS));
 		break;
 	case IB_CM_REQ_ERROR:
-		WRITE_ONCE(link->delayed, false);
 		srp_link_done(link, -ETIMEDOUT);
 		break;
 	case IB_CM_DREQ_RECEIVED:
@@ -162,33 +191,40 @@ static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 static int post_request(struct srp_link *link, const struct ib_port_attr *port)
 {
 	struct srp_channel *ch = link->ch;
-	struct srp_target *target = ch->target;
+	const struct srp_options *options = link->login->options;
 	u8 cm_timeout = min(port->subnet_timeout + 2, 31);
+	bool reconnect = link->login->reconnect;
 	struct ib_cm_req_param param = {
 		.primary_path = &link->path,
-		.service_id = cpu_to_be64(target->options.service_id),
+		.service_id = cpu_to_be64(options->service_id),
 		.qp_type = IB_QPT_RC,
 		.starting_psn = get_random_u32() & PSN_MASK,
 		.private_data = &link->request,
 		.private_data_len = sizeof(link->request),
 		.responder_resources = SRP_RESPONDER_RESOURCES,
-		.remote_cm_response_timeout = cm_timeout,
-		.local_cm_response_timeout = cm_timeout,
+		.remote_cm_response_timeout = reconnect ? RECONNECT_CM_TIMEOUT : cm_timeout,
+		.local_cm_response_timeout = max_t(u8, cm_timeout,
+						   reconnect ? RECONNECT_CM_TIMEOUT : 0),
 		.flow_control = 1,
-		.retry_count = target->options.tl_retry_count,
+		.retry_count = options->tl_retry_count,
 		.rnr_retry_count = SRP_RNR_RETRY_FOR_EVER,
-		.max_cm_retries = CM_RETRIES,
+		.max_cm_retries = SRP_CM_RETRIES,
 	};
 	struct ib_qp_init_attr attr;
 	struct ib_cm_id *id;
 	struct ib_qp *qp;
+	int err;
 
-	srp_channel_describe_qp(ch, &attr);
-	qp = ib_create_qp(target->pd, &attr);
+	link->cm_resend_ms = 2 * srp_cm_time_ms(link->path.packet_life_time) +
+			     srp_cm_time_ms(cm_timeout);
+	err = srp_channel_open(ch, &attr);
+	if (err)
+		return err;
+	qp = ib_create_qp(ch->pd, &attr);
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
 	ch->qp = qp;
-	id = ib_create_cm_id(ch->device, cm_event, link);
+	id = ib_create_cm_id(ch->device, srp_ib_cm_event, link);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	link->id.ib = id;
@@ -204,7 +240,7 @@ static bool path_starts_here(const struct srp_link *link, const struct ib_port_a
 	       (be16_to_cpu(link->path.ib.slid) ^ port->lid) >> port->lmc == 0;
 }
 
-static int send_request(struct srp_link *link)
+static int srp_ib_send_request(struct srp_link *link)
 {
 	struct ib_port_attr port;
 	int err = check_port(link, &port);
@@ -220,7 +256,7 @@ static int send_request(struct srp_link *link)
 
 static int move_qp(struct srp_link *link, enum ib_qp_state state)
 {
-	u32 ack_timeout_ms = link->ch->target->options.ack_timeout_ms;
+	u32 ack_timeout_ms = link->login->options->ack_timeout_ms;
 	struct ib_qp_attr attr = { .qp_state = state };
 	int mask, err;
 
@@ -239,14 +275,15 @@ static int move_qp(struct srp_link *link, enum ib_qp_state state)
 	return ib_modify_qp(link->ch->qp, &attr, mask);
 }
 
-static int accept(struct srp_link *link)
+static int srp_ib_accept(struct srp_link *link)
 {
-	return move_qp(link, IB_QPS_INIT) ?: srp_channel_post_receives(link->ch) ?:
+	return move_qp(link, IB_QPS_INIT) ?:
+	       srp_pool_post_receives(link->ch, link->ch->grant.max_ti_iu_len) ?:
 	       move_qp(link, IB_QPS_RTR) ?: move_qp(link, IB_QPS_RTS) ?:
 	       ib_send_cm_rtu(link->id.ib, NULL, 0);
 }
 
-static void close(struct srp_link *link)
+static void srp_ib_close(struct srp_link *link)
 {
 	/* This sends the DREQ or REJ that the state calls for, and waits for no answer. */
 	if (link->id.ib)
@@ -254,25 +291,28 @@ static void close(struct srp_link *link)
 	link->id.ib = NULL;
 }
 
-static const char *outdated(const struct srp_link *link)
+static const char *srp_ib_outdated(const struct srp_link *link)
 {
-	struct srp_port *port = link->ch->target->port;
+	const struct srp_channel *ch = link->ch;
 	struct ib_port_attr attr;
 	u16 pkey;
 
-	if (!ib_query_port(port->device, port->num, &attr) && !path_starts_here(link, &attr))
+	/* Until the SM has set a port up again, its LID and its table say nothing. */
+	if (ib_query_port(ch->device, ch->port, &attr) || attr.state < IB_PORT_ARMED)
+		return NULL;
+	if (!path_starts_here(link, &attr))
 		return "the local LID has changed";
-	if (ib_get_cached_pkey(port->device, port->num, link->pkey_index, &pkey) ||
-	    pkey != link->pkey)
+	if (ib_get_cached_pkey(ch->device, ch->port, link->pkey_index, &pkey) ||
+	    (pkey ^ link->pkey) & IB_DEFAULT_PKEY_PARTIAL)
 		return "the local P_Key table has changed";
 	return NULL;
 }
 
 const struct srp_cm_ops srp_ib_cm_ops = {
-	.look_up = look_up,
-	.send_request = send_request,
-	.accept = accept,
-	.close = close,
-	.outdated = outdated,
+	.look_up = srp_ib_look_up,
+	.send_request = srp_ib_send_request,
+	.accept = srp_ib_accept,
+	.close = srp_ib_close,
+	.outdated = srp_ib_outdated,
 	.silence_errno = -ETIMEDOUT,
 };

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Logins through the RDMA CM, by IP address. It hides the ARI, so there are no redirects. */
-#include "srp_connect.h"
-#include "srp_port.h"
-#include "srp_target.h"
+#include "srp_cm.h"
+#include "srp_pool.h"
 
-#define RESOLVE_MS	1000
+/* A neighbour that answers later than this is known by the next attempt. */
+#define ADDRESS_MS	1000
+/* On InfiniBand the route is a query of the SA. */
+#define RESOLVE_MS	8000
+/* The RDMA CM's own timeout for a REQ, and a round trip on the usual subnet. */
+#define RESEND_MS	6144
 
 static void rejected(struct srp_link *link, struct rdma_cm_event *event)
 {
@@ -22,7 +26,7 @@ static void rejected(struct srp_link *link, struct rdma_cm_event *event)
 	srp_link_answered(link, reply->private_data, reply->private_data_len);
 }
 
-static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int srp_rdma_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct srp_link *link = id->context;
 
@@ -47,71 +51,97 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	default:
 		if (!link->answer.rejected)
-			srp_link_done(link, -EHOSTUNREACH);
+			srp_link_done(link, event->status == -ETIMEDOUT ? -ETIMEDOUT :
+									  -EHOSTUNREACH);
 	}
+	return 0;
+}
+
+static int check_route(struct srp_link *link)
+{
+	const struct rdma_cm_id *id = link->id.rdma;
+	const struct srp_channel *ch = link->ch;
+
+	if (id->device != ch->device)
+		return srp_route_error(&link->route, -EINVAL, "the route leaves through %s, not %s",
+				       dev_name(&id->device->dev), dev_name(&ch->device->dev));
+	/* A host that exists keeps its disks if the route moves to the HCA's other port. */
+	if (id->port_num != ch->port && !link->login->reconnect)
+		return srp_route_error(&link->route, -EINVAL,
+				       "the route leaves through port %u, not port %u",
+				       id->port_num, ch->port);
 	return 0;
 }
 
 static int find_route(struct srp_link *link)
 {
-	struct srp_target *target = link->ch->target;
-	struct srp_options *options = &target->options;
-	unsigned int ms = min_t(u32, RESOLVE_MS, link->patience_ms);
+	const struct srp_options *options = link->login->options;
+	unsigned int ms = max_t(u32, link->login->timeouts.answer_ms, RESOLVE_MS);
+	struct sockaddr_storage src = options->src;
 	struct rdma_cm_id *id = link->id.rdma;
 	int err;
 
-	err = rdma_resolve_addr(id,
-				options->src.ss_family ? (struct sockaddr *)&options->src : NULL,
-				(struct sockaddr *)&options->dest, ms);
+	err = rdma_resolve_addr(id, src.ss_family ? (struct sockaddr *)&src : NULL,
+				(const struct sockaddr *)&options->dest, ADDRESS_MS);
 	if (err)
 		return srp_route_error(&link->route, err, "cannot use src and dest: error %d", err);
-	err = srp_link_wait(link, link->patience_ms);
+	err = srp_link_wait(link, ms);
 	if (err)
 		return srp_route_error(&link->route, err == -ECANCELED ? err : -ENXIO,
 				       "the address does not resolve on any RDMA port");
-	if (id->device != target->port->device)
-		return srp_route_error(&link->route, -EINVAL, "the route leaves through %s, not %s",
-				       dev_name(&id->device->dev),
-				       dev_name(&target->port->device->dev));
-	err = rdma_resolve_route(id, ms) ?: srp_link_wait(link, link->patience_ms);
+	if (check_route(link))
+		return link->route.error;
+	err = rdma_resolve_route(id, RESOLVE_MS) ?: srp_link_wait(link, ms);
 	if (err)
 		return srp_route_error(&link->route, err == -ECANCELED ? err : -EHOSTUNREACH,
 				       "no route: error %d", err);
 	return 0;
 }
 
+/* ib_srpt and SCST allow themselves IUs as long as those that we ask to send. */
+static u32 guess_recv_len(const struct srp_link *link)
+{
+	return link->recv_len ?: link->ch->recv_len ?:
+	       min_t(u32, be32_to_cpu(link->request.req_it_iu_len), SRP_MAX_RECV_LEN);
+}
+
 static int post_request(struct srp_link *link)
 {
-	struct srp_target *target = link->ch->target;
+	const struct srp_options *options = link->login->options;
 	struct rdma_cm_id *id = link->id.rdma;
+	struct srp_channel *ch = link->ch;
 	struct srp_login_req_rdma request;
 	struct rdma_conn_param param = {
 		.private_data = &request,
 		.private_data_len = sizeof(request),
 		.responder_resources = SRP_RESPONDER_RESOURCES,
 		.flow_control = 1,
-		.retry_count = target->options.tl_retry_count,
+		.retry_count = options->tl_retry_count,
 		.rnr_retry_count = SRP_RNR_RETRY_FOR_EVER,
 	};
 	struct ib_qp_init_attr attr;
 	int err;
 
-	if (target->options.ack_timeout_ms)
-		rdma_set_ack_timeout(id, srp_ack_timeout_code(target->options.ack_timeout_ms));
-	srp_channel_describe_qp(link->ch, &attr);
-	err = rdma_create_qp(id, target->pd, &attr);
+	if (options->ack_timeout_ms)
+		rdma_set_ack_timeout(id, srp_ack_timeout_code(options->ack_timeout_ms));
+	link->cm_resend_ms = RESEND_MS;
+	err = srp_channel_open(ch, &attr) ?: rdma_create_qp(id, ch->pd, &attr);
 	if (err)
 		return err;
-	link->ch->qp = id->qp;
+	ch->qp = id->qp;
+	/* The CM confirms by itself, and on iWARP an IU that finds no receive is fatal. */
+	err = srp_pool_post_receives(ch, guess_recv_len(link));
+	if (err)
+		return err;
 	srp_login_for_rdma_cm(&request, &link->request);
 	return rdma_connect(id, &param);
 }
 
 /* A cm_id is resolved for one use, so each request starts from the address. */
-static int send_request(struct srp_link *link)
+static int srp_rdma_send_request(struct srp_link *link)
 {
-	struct rdma_cm_id *id = rdma_create_id(link->ch->target->net, cm_event, link, RDMA_PS_TCP,
-					       IB_QPT_RC);
+	struct rdma_cm_id *id = rdma_create_id(link->login->net, srp_rdma_cm_event, link,
+					       RDMA_PS_TCP, IB_QPT_RC);
 	int err = PTR_ERR_OR_ZERO(id);
 
 	if (!err) {
@@ -123,12 +153,7 @@ static int send_request(struct srp_link *link)
 	return err ? srp_route_error(&link->route, err, "cannot connect: error %d", err) : 0;
 }
 
-static int accept(struct srp_link *link)
-{
-	return srp_channel_post_receives(link->ch);
-}
-
-static void close(struct srp_link *link)
+static void srp_rdma_close(struct srp_link *link)
 {
 	if (!link->id.rdma)
 		return;
@@ -139,8 +164,7 @@ static void close(struct srp_link *link)
 }
 
 const struct srp_cm_ops srp_rdma_cm_ops = {
-	.send_request = send_request,
-	.accept = accept,
-	.close = close,
+	.send_request = srp_rdma_send_request,
+	.close = srp_rdma_close,
 	.silence_errno = -EHOSTUNREACH,
 };

@@ -10,36 +10,10 @@
  */
 #include <scsi/scsi_device.h>
 
-#include "srp_target.h"
+#include "srp_control.h"
+#include "srp_io.h"
+#include "srp_map.h"
 #include "srp_trace.h"
-
-/* Ring the doorbell for all that has been queued. */
-void srp_io_post(struct srp_channel *ch)
-{
-	int err;
-
-	lockdep_assert_held(&ch->lock);
-	if (!ch->unposted.first || unlikely(ch->closed))
-		return;
-	if (ch->last_sending) {
-		ch->last_sending->send.send_flags = IB_SEND_SIGNALED;
-		ch->last_sending->send.wr_cqe = &ch->last_sending->send_cqe;
-		ch->last_sending = NULL;
-	}
-	err = ib_post_send(ch->qp, ch->unposted.first, NULL);
-	srp_chain_init(&ch->unposted);
-	if (unlikely(err)) {
-		/* Part of the chain may be missing, so its order promises nothing any more. */
-		WRITE_ONCE(ch->closed, true);
-		srp_session_fail(ch->session, "cannot post a send: error %d", err);
-	}
-}
-
-void srp_io_commit(struct srp_channel *ch)
-{
-	guard(spinlock_bh)(&ch->lock);
-	srp_io_post(ch);
-}
 
 /* The IU starts out zeroed, and keeps what is the same as in the slot's last command. */
 static void fill_header(struct srp_slot *slot, const struct scsi_cmnd *scmd)
@@ -82,6 +56,13 @@ static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct s
 	return 0;
 }
 
+static inline void free_slot(struct srp_channel *ch, struct srp_slot *slot)
+{
+	srp_unmap_command(ch, slot);
+	/* Pairs with srp_io_submit(). */
+	smp_store_release(&slot->state, SRP_SLOT_FREE);
+}
+
 static bool enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
 {
 	unsigned int i;
@@ -100,29 +81,60 @@ static bool enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
 		ch->last_sending = slot;
 	}
 	if (last)
-		srp_io_post(ch);
+		srp_channel_post(ch);
+	else if (unlikely(!delayed_work_pending(&ch->commit_work)))
+		srp_channel_commit_later(ch);
 	return true;
 }
 
-/* Returns 0 if @scmd is now ours, -EBUSY or -ENOMEM if it should come again, or another error. */
+/* Returns the index of a slot that is now the caller's, or queue_size. */
+static noinline u32 claim_any_slot(struct srp_channel *ch, u32 from)
+{
+	u32 i, count = ch->limits.queue_size;
+
+	for (i = 0; i < count; i++) {
+		u32 index = (from + i) % count;
+
+		if (READ_ONCE(ch->slots[index].state) == SRP_SLOT_FREE &&
+		    cmpxchg(&ch->slots[index].state, SRP_SLOT_FREE, SRP_SLOT_CLAIMED) ==
+		    SRP_SLOT_FREE)
+			return index;
+	}
+	return count;
+}
+
+/**
+ * srp_io_submit() - send a command, or queue it for the end of its batch
+ * @ch: the channel
+ * @scmd: the command
+ * @unique_tag: its blk-mq tag and hardware queue
+ *
+ * Return: 0 if @scmd is now ours; -EAGAIN if it lacks a credit; -EBUSY or
+ * -ENOMEM if it should come again for another reason; or another error.
+ */
 int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd, u32 unique_tag)
 {
-	struct srp_slot *slot = &ch->slots[blk_mq_unique_tag_to_tag(unique_tag)];
 	/* The error handler sends one command at a time, and never commits. */
 	bool last = (scmd->flags & SCMD_LAST) || scmd->submitter != SUBMITTED_BY_BLOCK_LAYER;
+	u32 index = blk_mq_unique_tag_to_tag(unique_tag);
+	struct srp_slot *slot;
 	int err;
 
-	/* Pairs with finish(). A free slot belongs to the holder of its tag. */
-	if (unlikely(smp_load_acquire(&slot->state) != SRP_SLOT_FREE))
+	if (unlikely(ch->shared)) {
+		index = claim_any_slot(ch, index);
+		if (index == ch->limits.queue_size)
+			return -EBUSY;
+		unique_tag = (unique_tag & ~BLK_MQ_UNIQUE_TAG_MASK) | index;
+	/* Pairs with free_slot(). A free slot belongs to the holder of its tag. */
+	} else if (unlikely(smp_load_acquire(&ch->slots[index].state) != SRP_SLOT_FREE)) {
 		return -EBUSY;
+	}
+	slot = &ch->slots[index];
 	err = build_command(ch, slot, scmd, unique_tag);
-	if (unlikely(err))
-		return err;
-	if (likely(enqueue(ch, slot, last)))
+	if (likely(!err && enqueue(ch, slot, last)))
 		return 0;
-	atomic_inc(&ch->target->count.credit_stalls);
-	srp_unmap_command(ch, slot);
-	return -EBUSY;
+	free_slot(ch, slot);
+	return err ?: -EAGAIN;
 }
 
 /* Needs an RCU read-side section: the error handler waits it out before @scmd is reused. */
@@ -130,18 +142,29 @@ static inline void finish(struct srp_channel *ch, struct srp_slot *slot)
 {
 	struct scsi_cmnd *scmd = slot->scmd;
 
-	srp_unmap_command(ch, slot);
 	trace_srp_command_done(slot);
-	/* Pairs with srp_io_submit(). */
-	smp_store_release(&slot->state, SRP_SLOT_FREE);
+	free_slot(ch, slot);
 	scsi_done(scmd);
 }
 
-/* Give a command back. Neither the HCA nor the target can reach its memory any more. */
-void srp_io_finish(struct srp_channel *ch, struct srp_slot *slot)
+/* Give a list of commands back. Neither the HCA nor the target can reach their memory any more. */
+static inline void finish_all(struct srp_channel *ch, struct srp_slot *slot)
 {
+	struct srp_slot *next;
+
 	guard(rcu)();
-	finish(ch, slot);
+	for (; slot; slot = next) {
+		next = slot->next;
+		finish(ch, slot);
+	}
+	if (unlikely(READ_ONCE(ch->watched)))
+		wake_up_all(ch->owner->wait);
+}
+
+static void finish_one(struct srp_channel *ch, struct srp_slot *slot)
+{
+	slot->next = NULL;
+	finish_all(ch, slot);
 }
 
 static void invalidate_answered(struct srp_channel *ch)
@@ -153,8 +176,8 @@ static void invalidate_answered(struct srp_channel *ch)
 	if (ch->invalidating || !ch->answered)
 		return;
 	/* A target can answer what we have not sent yet, and its requests are reused below. */
-	srp_io_post(ch);
-	if (unlikely(ch->closed))
+	srp_channel_post(ch);
+	if (unlikely(ch->state != SRP_CHANNEL_OPEN))
 		return;
 	for (slot = ch->answered; slot; slot = slot->next) {
 		for (i = 0; i < slot->mrs_used; i++) {
@@ -168,7 +191,7 @@ static void invalidate_answered(struct srp_channel *ch)
 	wr->wr_cqe = &ch->invalidated_cqe;
 	ch->invalidating = ch->answered;
 	ch->answered = NULL;
-	srp_io_post(ch);
+	srp_channel_post(ch);
 }
 
 /*
@@ -211,28 +234,63 @@ static inline bool release(struct srp_channel *ch, struct srp_slot *slot)
 	return false;
 }
 
+/* The result of a command that ends with @host_status instead of the target's answer. */
+int srp_io_unanswered_result(struct scsi_cmnd *scmd, u8 host_status)
+{
+	/*
+	 * After DID_RESET the midlayer repeats reads and writes, but not its own
+	 * commands. Yet if sd's MODE SENSE fails, it never flushes the write cache.
+	 */
+	if (host_status == DID_RESET && blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) &&
+	    scmd->allowed)
+		host_status = DID_TRANSPORT_DISRUPTED;
+	return host_status << 16;
+}
+
 /* End a command that the target has dropped. Called with the lock held, and may drop it. */
 void srp_io_take_back(struct srp_channel *ch, struct srp_slot *slot, u8 host_status)
 {
-	slot->scmd->result = host_status << 16;
-	srp_io_post(ch);
+	slot->scmd->result = srp_io_unanswered_result(slot->scmd, host_status);
+	srp_channel_post(ch);
 	if (!release(ch, slot)) {
 		invalidate_answered(ch);
 		return;
 	}
 	spin_unlock_bh(&ch->lock);
-	srp_io_finish(ch, slot);
+	finish_one(ch, slot);
 	spin_lock_bh(&ch->lock);
 }
 
-static inline void finish_all(struct srp_channel *ch, struct srp_slot *slot)
+/**
+ * srp_io_offer_unanswered() - hand over commands that a stopped channel still has
+ * @ch: every QP of its PD is stopped, and no handler of its completions still runs
+ * @take: sees each command that has no answer, unmapped
+ * @context: for @take
+ */
+void srp_io_offer_unanswered(struct srp_channel *ch, srp_unanswered_fn *take, void *context)
 {
-	struct srp_slot *next;
+	struct srp_slot *slot;
 
-	guard(rcu)();
-	for (; slot; slot = next) {
-		next = slot->next;
-		finish(ch, slot);
+	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++) {
+		if (slot->state == SRP_SLOT_FREE)
+			continue;
+		slot->mrs_stale = slot->mrs_used;
+		srp_unmap_command(ch, slot);
+		if (slot->state == SRP_SLOT_SENT && take(slot->scmd, context))
+			free_slot(ch, slot);
+	}
+}
+
+/* End those that srp_io_offer_unanswered() has left. */
+void srp_io_give_back(struct srp_channel *ch, u8 host_status)
+{
+	struct srp_slot *slot;
+
+	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++) {
+		if (slot->state == SRP_SLOT_SENT)
+			slot->scmd->result = srp_io_unanswered_result(slot->scmd, host_status);
+		if (slot->state != SRP_SLOT_FREE)
+			finish_one(ch, slot);
 	}
 }
 
@@ -292,7 +350,7 @@ static noinline_for_stack void store_result(struct srp_channel *ch, struct scsi_
 	if (unlikely(!fault && makes_no_progress(scmd, &result)))
 		fault = "it reports success, but moved no data";
 	if (unlikely(fault || result.code)) {
-		srp_warn_limited(ch->target, "bad response to tag %#llx: %s", rsp->tag,
+		srp_warn_limited(ch->log, "bad response to tag %#llx: %s", rsp->tag,
 				 fault ?: "the target could not process the command");
 		scmd->result = DID_ERROR << 16;
 		return;
@@ -312,7 +370,7 @@ static struct srp_slot *handle_response(struct srp_channel *ch, const struct srp
 
 	srp_credits_add(&ch->credits, rsp->req_lim_delta);
 	if (unlikely(!slot || slot->state != SRP_SLOT_SENT || slot->tag != rsp->tag)) {
-		srp_warn_limited(ch->target, "ignored a response with unknown tag %#llx", rsp->tag);
+		srp_warn_limited(ch->log, "ignored a response with unknown tag %#llx", rsp->tag);
 		return NULL;
 	}
 	if (likely(!rsp->flags)) {
@@ -333,36 +391,69 @@ static void recycle(struct srp_channel *ch, struct srp_recv *recv)
 
 	recv->wr.next = ch->spent_recvs;
 	ch->spent_recvs = &recv->wr;
-	if (++ch->spent_count < SRP_RECV_BATCH || unlikely(ch->closed))
+	if (++ch->spent_count < SRP_RECV_BATCH || unlikely(ch->state != SRP_CHANNEL_OPEN))
 		return;
 	err = ib_post_recv(ch->qp, ch->spent_recvs, NULL);
 	ch->spent_recvs = NULL;
 	ch->spent_count = 0;
 	if (unlikely(err))
-		srp_session_fail(ch->session, "cannot post a receive: error %d", err);
+		srp_channel_fail(ch, "cannot post a receive: error %d", err);
+}
+
+/* Returns the slot to finish, if any. */
+static __always_inline struct srp_slot *handle_iu(struct srp_channel *ch, struct srp_recv *recv,
+						  u32 len)
+{
+	const struct srp_rsp *rsp = recv->data;
+	struct srp_slot *finished = NULL;
+
+	ch->received++;
+	if (likely(len >= sizeof(*rsp) && rsp->opcode == SRP_RSP &&
+		   !(rsp->tag & SRP_TAG_TASK_MGMT)))
+		finished = handle_response(ch, rsp, len);
+	else
+		srp_control_received(ch, rsp, len);
+	ib_dma_sync_single_for_device(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
+	recycle(ch, recv);
+	return finished;
 }
 
 void srp_io_received(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct srp_recv *recv = container_of(wc->wr_cqe, struct srp_recv, cqe);
 	struct srp_channel *ch = cq->cq_context;
-	const struct srp_rsp *rsp = recv->data;
 	struct srp_slot *finished = NULL;
 	u32 len = wc->byte_len;
 
-	if (!srp_completion_ok(ch, wc))
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		srp_completion_failed(ch, wc);
 		return;
+	}
 	ib_dma_sync_single_for_cpu(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
 	scoped_guard(spinlock_bh, &ch->lock) {
-		ch->received++;
-		if (likely(len >= sizeof(*rsp) && rsp->opcode == SRP_RSP &&
-			   !(rsp->tag & SRP_TAG_TASK_MGMT)))
-			finished = handle_response(ch, rsp, len);
-		else
-			srp_control_received(ch, rsp, len);
-		ib_dma_sync_single_for_device(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
-		recycle(ch, recv);
+		if (likely(ch->state == SRP_CHANNEL_OPEN)) {
+			finished = handle_iu(ch, recv, len);
+		} else if (ch->state == SRP_CHANNEL_OPENING) {
+			recv->early_len = len;
+			ch->received++;
+		}
 	}
 	if (finished)
-		srp_io_finish(ch, finished);
+		finish_one(ch, finished);
+}
+
+/* The login is done: take its credits, and read what the target has sent since. */
+int srp_io_start(struct srp_channel *ch)
+{
+	u32 i, early;
+
+	guard(spinlock_bh)(&ch->lock);
+	if (cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_OPEN) != SRP_CHANNEL_OPENING)
+		return -ECONNRESET;
+	ch->credits.count = ch->grant.credits;
+	early = ch->received;
+	/* Receives complete in the order in which they were posted. */
+	for (i = 0; i < early; i++)
+		handle_iu(ch, &ch->recvs[i], ch->recvs[i].early_len);
+	return 0;
 }

@@ -12,6 +12,10 @@
 #define SRP_MIN_IU_LEN		((u32)(sizeof(struct srp_cmd) + sizeof(struct srp_direct_buf)))
 #define SRP_MAX_RECV_LEN	SZ_64K
 
+/* Task attributes of an SRP_CMD. */
+#define SRP_TASK_SIMPLE		0
+#define SRP_TASK_ORDERED	2
+
 /* What a login settled for one channel. */
 struct srp_grant {
 	u32 credits;
@@ -33,11 +37,12 @@ struct srp_result {
 /* Credits of one channel. The last is kept for task management. */
 struct srp_credits {
 	s32 count;
+	bool reserved;		/* one more is kept, for a probe that waits */
 };
 
 static inline bool srp_credits_take(struct srp_credits *credits, bool may_take_last)
 {
-	if (credits->count <= !may_take_last)
+	if (credits->count <= (may_take_last ? 0 : 1 + credits->reserved))
 		return false;
 	credits->count--;
 	return true;

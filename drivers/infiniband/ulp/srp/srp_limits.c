@@ -54,7 +54,7 @@ static void size_queues(struct srp_limits *limits, const struct srp_options *opt
 	/* Each region is registered and invalidated, and then there is the SEND. */
 	u32 per_command = 2 * limits->mrs + 1;
 	u32 wrs = min(device->max_qp_wr, device->max_cqe / 2);
-	u32 spare = max(SRP_CONTROL_IUS, SPARE_RECEIVES);
+	u32 spare = max(SRP_CONTROL_IUS, SPARE_RECEIVES) + SRP_PROBE_WRS + SRP_DRAIN_WRS;
 
 	limits->queue_size = clamp(wrs > spare ? (wrs - spare) / per_command : 0, 1U,
 				   options->queue_size);

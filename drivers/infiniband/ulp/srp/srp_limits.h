@@ -10,6 +10,9 @@
 #define SRP_IMM_SEGMENTS	2
 #define SRP_CONTROL_IUS		16	/* sends other than commands, at any one time */
 #define SRP_RECV_BATCH		16	/* receives that are posted again together */
+#define SRP_PROBES		16	/* commands of our own, at any one time */
+#define SRP_PROBE_WRS		(SRP_PROBES + 2)	/* with their MR's two requests */
+#define SRP_DRAIN_WRS		1	/* on each queue, to mark its end */
 
 struct srp_limits {
 	u32 queue_size;

@@ -3,14 +3,16 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
+#include <scsi/scsi_host.h>
+#include <scsi/scsi_transport_srp.h>
 
-#include "srp_connect.h"
+#include "srp_cm.h"
+#include "srp_host.h"
 #include "srp_port.h"
-#include "srp_target.h"
+#include "srp_work.h"
 
 #define DEFAULT_CMD_SG_ENTRIES	12
-
-struct workqueue_struct *srp_wq[SRP_WQ_COUNT];
+#define WORD_LEN		16
 
 struct srp_params srp_params = {
 	.register_always = true,
@@ -20,6 +22,7 @@ struct srp_params srp_params = {
 	.reconnect_delay = 10,
 	.fast_io_fail_tmo = 15,
 	.dev_loss_tmo = 600,
+	.write_grace_ms = 10000,
 };
 
 static unsigned int srp_sg_tablesize;
@@ -54,15 +57,67 @@ module_param_named(ch_count, srp_params.ch_count, uint, 0444);
 MODULE_PARM_DESC(ch_count,
 		 "Channels per target, at most one per CPU (default: 4 per NUMA node, or one per vector if more)");
 
+/* Copy a parameter's value without the spaces and the line end around it. */
+static bool take_word(char word[WORD_LEN], const char *text)
+{
+	if (strscpy(word, skip_spaces(text), WORD_LEN) < 0)
+		return false;
+	strim(word);
+	return true;
+}
+
+static int set_grace(const char *text, const struct kernel_param *param)
+{
+	char word[WORD_LEN];
+
+	if (take_word(word, text) && !param_set_uint_minmax(word, param, 0, SRP_MAX_WRITE_GRACE_MS))
+		return 0;
+	pr_err("%s must be a number from 0 to %u\n", param->name, SRP_MAX_WRITE_GRACE_MS);
+	return -EINVAL;
+}
+
+static const struct kernel_param_ops grace_ops = {
+	.set = set_grace,
+	.get = param_get_uint,
+};
+
+module_param_cb(write_grace_ms, &grace_ops, &srp_params.write_grace_ms, 0644);
+MODULE_PARM_DESC(write_grace_ms,
+		 "How long to hold a write that was unanswered when its connection ended (default 10000)");
+
+static int set_fence(const char *text, const struct kernel_param *param)
+{
+	char word[WORD_LEN];
+
+	if (take_word(word, text) && srp_parse_fence(param->arg, word))
+		return 0;
+	pr_err("%s must be none or ordered\n", param->name);
+	return -EINVAL;
+}
+
+static int get_fence(char *text, const struct kernel_param *param)
+{
+	return sysfs_emit(text, "%s\n", srp_fence_name(*(enum srp_write_fence *)param->arg));
+}
+
+static const struct kernel_param_ops fence_ops = {
+	.set = set_fence,
+	.get = get_fence,
+};
+
+module_param_cb(write_fence, &fence_ops, &srp_params.write_fence, 0644);
+MODULE_PARM_DESC(write_fence,
+		 "ordered: end that hold with an ORDERED command, if the target honours it (default none)");
+
 static int set_timeout(const char *text, const struct kernel_param *param)
 {
 	struct srp_params new = srp_params;
 	int *field = (void *)&new + (param->arg - (void *)&srp_params);
-	char word[16];
+	char word[WORD_LEN];
 
-	if (strscpy(word, skip_spaces(text), sizeof(word)) < 0)
+	if (!take_word(word, text))
 		return -EINVAL;
-	if (!strcasecmp(strim(word), "off")) {
+	if (!strcasecmp(word, "off")) {
 		*field = -1;
 	} else if (kstrtoint(word, 0, field)) {
 		pr_err("%s must be a number of seconds, or off\n", param->name);
@@ -121,39 +176,20 @@ static void adjust_params(struct srp_params *params)
 		       params->cmd_sg_entries, SG_MAX_SEGMENTS);
 }
 
-static bool alloc_workqueues(void)
-{
-	static const char *const names[SRP_WQ_COUNT] = { "remove", "scan", "state", "login" };
-	int i;
-
-	for (i = 0; i < SRP_WQ_COUNT; i++) {
-		srp_wq[i] = alloc_workqueue("srp_%s", WQ_UNBOUND, WQ_MAX_ACTIVE, names[i]);
-		if (!srp_wq[i])
-			return false;
-	}
-	return true;
-}
-
 static void release_shared(void)
 {
-	int i;
-
-	for (i = 0; i < SRP_WQ_COUNT && srp_wq[i]; i++)
-		destroy_workqueue(srp_wq[i]);
+	srp_workqueues_destroy();
 	ib_sa_unregister_client(&srp_sa_client);
-	if (srp_transport)
-		srp_release_transport(srp_transport);
+	srp_transport_unregister();
 }
 
 static int __init srp_init(void)
 {
-	int err = -ENOMEM;
+	int err;
 
 	adjust_params(&srp_params);
 	ib_sa_register_client(&srp_sa_client);
-	srp_transport = srp_attach_transport(&srp_transport_functions);
-	if (srp_transport && alloc_workqueues())
-		err = srp_ports_register();
+	err = srp_transport_register() ?: srp_workqueues_create() ?: srp_ports_register();
 	if (err)
 		release_shared();
 	return err;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Showing a command's memory to the target: as immediate data, registered, or by global rkey. */
-#include "srp_channel.h"
+#include "srp_map.h"
 
 static void set_descriptor(struct srp_direct_buf *descriptor, u64 addr, u32 key, u32 len)
 {

@@ -6,12 +6,15 @@
 
 #include "srp_options.h"
 
+#define KEEPALIVE_MS	5000
+#define NOT_GIVEN	U32_MAX
 #define SHOWN_MAX	40	/* characters of bad input quoted in a message */
 
 enum option_kind {
 	OPTION_HEX,
 	OPTION_NUMBER,
 	OPTION_FLAG,
+	OPTION_FENCE,
 	OPTION_GID,
 	OPTION_IO_CLASS,
 	OPTION_SOURCE,
@@ -58,6 +61,8 @@ static const struct option known_options[] = {
 	OPTION(max_it_iu_size, OPTION_NUMBER, OPTIONAL, 0, INT_MAX),
 	OPTION(ack_timeout_ms, OPTION_NUMBER, OPTIONAL, 0, 60000),
 	OPTION(keepalive_ms, OPTION_NUMBER, OPTIONAL, 0, 3600000),
+	OPTION(write_grace_ms, OPTION_NUMBER, OPTIONAL, 0, SRP_MAX_WRITE_GRACE_MS),
+	OPTION(write_fence, OPTION_FENCE),
 };
 
 /* 1.2.3.4:5 or [fe80::1%2]:5 */
@@ -97,6 +102,18 @@ static bool parse_flag(bool *flag, const char *text)
 	return true;
 }
 
+/* For the option and the module parameter. @text has no spaces around it. */
+bool srp_parse_fence(enum srp_write_fence *fence, const char *text)
+{
+	if (!strcasecmp(text, srp_fence_name(SRP_FENCE_ORDERED)))
+		*fence = SRP_FENCE_ORDERED;
+	else if (!strcasecmp(text, srp_fence_name(SRP_FENCE_NONE)) || !strcasecmp(text, "off"))
+		*fence = SRP_FENCE_NONE;
+	else
+		return false;
+	return true;
+}
+
 static bool parse_value(const struct option *option, void *field, char *text, struct net *net)
 {
 	u64 *hex = field;
@@ -110,6 +127,8 @@ static bool parse_value(const struct option *option, void *field, char *text, st
 		       *number <= option->max;
 	case OPTION_FLAG:
 		return parse_flag(field, text);
+	case OPTION_FENCE:
+		return srp_parse_fence(field, text);
 	case OPTION_GID:
 		return ib_parse_gid(text, field);
 	case OPTION_IO_CLASS:
@@ -125,6 +144,7 @@ static int say_what_is_allowed(const struct option *option, char *message, int l
 {
 	static const char *const forms[] = {
 		[OPTION_FLAG] = "0 or 1",
+		[OPTION_FENCE] = "none or ordered",
 		[OPTION_GID] = "a GID of 32 hex digits, with or without colons",
 		[OPTION_IO_CLASS] = "100 or ff00",
 		[OPTION_SOURCE] = "1.2.3.4 or [fe80::1%2], with an optional :PORT",
@@ -213,15 +233,17 @@ int srp_parse_options(struct srp_options *options, char *text, const struct srp_
 	int index;
 
 	BUILD_BUG_ON(ARRAY_SIZE(known_options) > 32);
-	*options = (struct srp_options) {
-		.io_class = SRP_REV16A_IB_IO_CLASS,
-		.max_sect = 1024,
-		.queue_size = 62,
-		.cmd_sg_entries = params->cmd_sg_entries,
-		.allow_ext_sg = params->allow_ext_sg,
-		.tl_retry_count = 7,
-		.keepalive_ms = 5000,
-	};
+	/* Equal lines give equal bytes, padding included. */
+	memset(options, 0, sizeof(*options));
+	options->io_class = SRP_REV16A_IB_IO_CLASS;
+	options->max_sect = 1024;
+	options->queue_size = 62;
+	options->cmd_sg_entries = params->cmd_sg_entries;
+	options->allow_ext_sg = params->allow_ext_sg;
+	options->tl_retry_count = 7;
+	options->keepalive_ms = NOT_GIVEN;
+	options->write_grace_ms = READ_ONCE(params->write_grace_ms);
+	options->write_fence = READ_ONCE(params->write_fence);
 	text += str_has_prefix(text, byte_order_mark);
 	while ((item = strsep(&text, ",\r\n"))) {
 		if (!*skip_spaces(item))
@@ -231,6 +253,11 @@ int srp_parse_options(struct srp_options *options, char *text, const struct srp_
 			return index;
 		__set_bit(index, &given);
 	}
+	if (options->keepalive_ms == NOT_GIVEN)
+		options->keepalive_ms = KEEPALIVE_MS;
+	else
+		options->haste = options->keepalive_ms;
+	options->haste |= !!options->ack_timeout_ms;
 	if (given)
 		return check_complete(options, given, message);
 	strscpy(message, "the line is empty", SRP_MESSAGE_LEN);

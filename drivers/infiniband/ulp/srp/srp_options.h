@@ -10,7 +10,13 @@
 #define SRP_MAX_CHANNELS	256
 #define SRP_MAX_QUEUE_SIZE	16384
 #define SRP_MAX_CMD_SG_ENTRIES	255
+#define SRP_MAX_WRITE_GRACE_MS	600000
 #define SRP_MESSAGE_LEN		192
+
+enum srp_write_fence {
+	SRP_FENCE_NONE,
+	SRP_FENCE_ORDERED,
+};
 
 struct srp_params {
 	unsigned int cmd_sg_entries;
@@ -25,6 +31,8 @@ struct srp_params {
 	bool use_imm_data;
 	unsigned int max_imm_data;
 	int reconnect_delay, fast_io_fail_tmo, dev_loss_tmo;
+	unsigned int write_grace_ms;
+	enum srp_write_fence write_fence;
 };
 
 extern struct srp_params srp_params;
@@ -53,6 +61,9 @@ struct srp_options {
 	u32 max_it_iu_size;
 	u32 ack_timeout_ms;
 	u32 keepalive_ms;
+	bool haste;		/* one of those two was given, and not as 0 */
+	u32 write_grace_ms;
+	enum srp_write_fence write_fence;
 };
 
 static inline bool srp_uses_rdma_cm(const struct srp_options *options)
@@ -60,6 +71,12 @@ static inline bool srp_uses_rdma_cm(const struct srp_options *options)
 	return options->dest.ss_family != AF_UNSPEC;
 }
 
+static inline const char *srp_fence_name(enum srp_write_fence fence)
+{
+	return fence == SRP_FENCE_ORDERED ? "ordered" : "none";
+}
+
+bool srp_parse_fence(enum srp_write_fence *fence, const char *text);
 int srp_parse_options(struct srp_options *options, char *text, const struct srp_params *params,
 		      struct net *net, char message[SRP_MESSAGE_LEN]);
 

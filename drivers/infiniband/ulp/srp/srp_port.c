@@ -2,14 +2,45 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/nsproxy.h>
+#include <linux/sched/signal.h>
 
+#include "srp_host.h"
 #include "srp_port.h"
 #include "srp_target.h"
+
+#define SRP_MAX_TARGETS		512	/* per port */
+#define SRP_HISTORY_LINES	16
+
+struct srp_port {
+	struct device dev;
+	struct ib_device *device;
+	u32 num;
+	struct ib_event_handler events;
+	struct list_head device_entry;
+
+	/* Guards the fields below. Never taken in an interrupt; nests outside a target's locks. */
+	spinlock_t lock;
+	bool closing;
+	struct list_head members;
+	char *history[SRP_HISTORY_LINES];
+	unsigned int history_next;
+	/* Woken when a target has left, or has finished its first login. */
+	wait_queue_head_t wait;
+};
+
+/* A target's place on its port. Guarded by the port's lock, and freed when the target is gone. */
+struct srp_member {
+	struct list_head entry;
+	struct srp_port *port;
+	struct Scsi_Host *host;
+	/* Whose write to add_target a signal has interrupted, and may now come again; or 0. */
+	pid_t interrupted;
+};
 
 #define to_port(p) container_of(p, struct srp_port, dev)
 
 /* Add a line to the port's history of logins. */
-void srp_port_record(struct srp_port *port, const char *format, ...)
+static __printf(2, 3) void record(struct srp_port *port, const char *format, ...)
 {
 	time64_t now = ktime_get_real_seconds();
 	va_list args;
@@ -28,15 +59,47 @@ void srp_port_record(struct srp_port *port, const char *format, ...)
 	kfree(line);
 }
 
-/* The target's last use of its port. */
-void srp_port_forget(struct srp_target *target)
+static const struct srp_options *options_of(struct Scsi_Host *host)
 {
-	struct srp_port *port = target->port;
+	return &srp_target_config(shost_priv(host))->options;
+}
+
+static void record_login(struct srp_port *port, struct Scsi_Host *host, const char *line)
+{
+	record(port, "host%u id_ext=%016llx %s", host->host_no, options_of(host)->id_ext, line);
+}
+
+static void srp_member_record(void *owner, const char *line)
+{
+	struct srp_member *member = owner;
+
+	record_login(member->port, member->host, line);
+}
+
+static void srp_member_connected(void *owner)
+{
+	struct srp_member *member = owner;
+
+	wake_up_all(&member->port->wait);
+}
+
+static void srp_member_gone(void *owner)
+{
+	struct srp_member *member = owner;
+	struct srp_port *port = member->port;
 
 	guard(spinlock)(&port->lock);
-	list_del(&target->port_entry);
+	list_del(&member->entry);
+	kfree(member);
 	wake_up_all(&port->wait);
 }
+
+static const struct srp_target_ops srp_member_ops = {
+	.add_host = srp_host_add,
+	.record = srp_member_record,
+	.connected = srp_member_connected,
+	.gone = srp_member_gone,
+};
 
 static bool same_nexus(const struct srp_options *a, const struct srp_options *b)
 {
@@ -45,53 +108,114 @@ static bool same_nexus(const struct srp_options *a, const struct srp_options *b)
 }
 
 /* -EAGAIN means that a twin is coming or going, and that its fate decides ours. */
-static int enrol(struct srp_port *port, struct srp_target *target)
+static int enrol(struct srp_port *port, struct srp_member *member)
 {
-	struct srp_target *other;
+	struct srp_member *other;
 	unsigned int count = 0;
 
 	guard(spinlock)(&port->lock);
 	if (port->closing)
 		return -ENODEV;
-	list_for_each_entry(other, &port->targets, port_entry) {
-		enum srp_target_state state = READ_ONCE(other->state);
+	list_for_each_entry(other, &port->members, entry) {
+		enum srp_target_state state = srp_target_state(shost_priv(other->host));
 
-		if (same_nexus(&other->options, &target->options))
+		if (same_nexus(options_of(other->host), options_of(member->host)))
 			return state == SRP_LIVE || state == SRP_RECONNECTING ? -EEXIST : -EAGAIN;
 		count++;
 	}
 	if (count >= SRP_MAX_TARGETS)
 		return -ENOSPC;
-	list_add_tail(&target->port_entry, &port->targets);
-	srp_target_start(target, current->nsproxy->net_ns);
+	list_add_tail(&member->entry, &port->members);
+	srp_target_start(shost_priv(member->host), &srp_member_ops, member);
 	return 0;
 }
 
 static int refuse(struct srp_port *port, int err, const char *why)
 {
 	pr_err("%s: add_target refused: %s\n", dev_name(&port->dev), why);
-	srp_port_record(port, "add_target refused: %s", why);
+	record(port, "add_target refused: %s", why);
+	return err;
+}
+
+static int start_target(struct srp_port *port, struct Scsi_Host *host)
+{
+	struct srp_member *member = kzalloc(sizeof(*member), GFP_KERNEL);
+	int err;
+
+	if (!member)
+		return -ENOMEM;
+	member->port = port;
+	member->host = host;
+	wait_event_interruptible(port->wait, (err = enrol(port, member)) != -EAGAIN);
+	if (!err)
+		return 0;
+	kfree(member);
+	if (err == -EEXIST)
+		refuse(port, err, "already logged in with this id_ext, ioc_guid and initiator_ext");
+	else if (err == -ENOSPC)
+		refuse(port, err,
+		       "a port can have at most " __stringify(SRP_MAX_TARGETS) " targets");
+	return err == -EAGAIN ? -ERESTARTSYS : err;
+}
+
+/* The host that this very write has started before a signal came, with a reference; or NULL. */
+static struct Scsi_Host *resume_write(struct srp_port *port, const struct srp_options *options)
+{
+	struct srp_member *member;
+
+	guard(spinlock)(&port->lock);
+	list_for_each_entry(member, &port->members, entry) {
+		if (member->interrupted != task_pid_nr(current) ||
+		    memcmp(options_of(member->host), options, sizeof(*options)) ||
+		    srp_target_state(shost_priv(member->host)) >= SRP_REMOVING)
+			continue;
+		member->interrupted = 0;
+		get_device(&member->host->shost_gendev);
+		return member->host;
+	}
+	return NULL;
+}
+
+static void interrupt_write(struct srp_port *port, struct Scsi_Host *host)
+{
+	struct srp_member *member;
+
+	guard(spinlock)(&port->lock);
+	list_for_each_entry(member, &port->members, entry)
+		if (member->host == host)
+			member->interrupted = task_pid_nr(current);
+}
+
+static int await_target(struct srp_port *port, struct Scsi_Host *host)
+{
+	static const char cut[] = "login failed: the connection was lost during the LUN scan";
+	int err = srp_target_await(shost_priv(host));
+
+	if (err == -ERESTARTSYS && fatal_signal_pending(current)) {
+		srp_target_remove(shost_priv(host));
+	} else if (err == -ERESTARTSYS) {
+		interrupt_write(port, host);
+	} else if (err == -ECONNABORTED) {
+		pr_err("host%u: %s\n", host->host_no, cut);
+		record_login(port, host, cut);
+	}
 	return err;
 }
 
 static int add_target(struct srp_port *port, const struct srp_options *options)
 {
-	struct srp_target *target = srp_target_create(port, options);
-	int err;
+	struct Scsi_Host *host = resume_write(port, options);
+	int err = 0;
 
-	if (!target)
-		return -ENOMEM;
-	wait_event_interruptible(port->wait, (err = enrol(port, target)) != -EAGAIN);
-	if (err == -EAGAIN)
-		err = -ERESTARTSYS;
-	else if (err == -EEXIST)
-		refuse(port, err, "already logged in with this id_ext, ioc_guid and initiator_ext");
-	else if (err == -ENOSPC)
-		refuse(port, err,
-		       "a port can have at most " __stringify(SRP_MAX_TARGETS) " targets");
-	else if (!err)
-		err = srp_target_await(target);
-	srp_target_put(target);
+	if (!host) {
+		host = srp_host_alloc();
+		if (!host)
+			return -ENOMEM;
+		srp_target_init(host, port->device, port->num, options);
+		err = start_target(port, host);
+	}
+	err = err ?: await_target(port, host);
+	scsi_host_put(host);
 	return err;
 }
 
@@ -173,10 +297,10 @@ static struct class srp_class = {
 	.dev_release = release_port,
 };
 
-static void port_event(struct ib_event_handler *handler, struct ib_event *event)
+static void srp_port_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct srp_port *port = container_of(handler, struct srp_port, events);
-	struct srp_target *target;
+	struct srp_member *member;
 
 	switch (event->event) {
 	case IB_EVENT_PORT_ERR:
@@ -192,8 +316,8 @@ static void port_event(struct ib_event_handler *handler, struct ib_event *event)
 		return;
 	}
 	guard(spinlock)(&port->lock);
-	list_for_each_entry(target, &port->targets, port_entry)
-		srp_target_port_event(target, event->event);
+	list_for_each_entry(member, &port->members, entry)
+		srp_target_port_event(shost_priv(member->host), event->event);
 }
 
 static int add_port(struct ib_device *device, u32 num, struct list_head *ports)
@@ -206,7 +330,7 @@ static int add_port(struct ib_device *device, u32 num, struct list_head *ports)
 	port->device = device;
 	port->num = num;
 	spin_lock_init(&port->lock);
-	INIT_LIST_HEAD(&port->targets);
+	INIT_LIST_HEAD(&port->members);
 	init_waitqueue_head(&port->wait);
 	device_initialize(&port->dev);
 	port->dev.class = &srp_class;
@@ -217,7 +341,7 @@ static int add_port(struct ib_device *device, u32 num, struct list_head *ports)
 		put_device(&port->dev);
 		return err;
 	}
-	INIT_IB_EVENT_HANDLER(&port->events, device, port_event);
+	INIT_IB_EVENT_HANDLER(&port->events, device, srp_port_event);
 	ib_register_event_handler(&port->events);
 	list_add_tail(&port->device_entry, ports);
 	return 0;
@@ -225,22 +349,22 @@ static int add_port(struct ib_device *device, u32 num, struct list_head *ports)
 
 static void start_closing(struct srp_port *port)
 {
-	struct srp_target *target;
+	struct srp_member *member;
 
 	guard(spinlock)(&port->lock);
 	port->closing = true;
-	list_for_each_entry(target, &port->targets, port_entry)
-		srp_target_remove(target);
+	list_for_each_entry(member, &port->members, entry)
+		srp_target_remove(shost_priv(member->host));
 	wake_up_all(&port->wait);
 }
 
 static bool has_no_targets(struct srp_port *port)
 {
 	guard(spinlock)(&port->lock);
-	return list_empty(&port->targets);
+	return list_empty(&port->members);
 }
 
-static void remove_device(struct ib_device *device, void *data)
+static void srp_remove_device(struct ib_device *device, void *data)
 {
 	struct list_head *ports = data;
 	struct srp_port *port, *next;
@@ -271,7 +395,7 @@ static void rename_device(struct ib_device *device, void *data)
 
 static struct ib_client srp_client;
 
-static int add_device(struct ib_device *device)
+static int srp_add_device(struct ib_device *device)
 {
 	struct list_head *ports = kmalloc(sizeof(*ports), GFP_KERNEL);
 	u32 num;
@@ -283,7 +407,7 @@ static int add_device(struct ib_device *device)
 	rdma_for_each_port(device, num) {
 		err = add_port(device, num, ports);
 		if (err) {
-			remove_device(device, ports);
+			srp_remove_device(device, ports);
 			return err;
 		}
 	}
@@ -293,8 +417,8 @@ static int add_device(struct ib_device *device)
 
 static struct ib_client srp_client = {
 	.name = "srp",
-	.add = add_device,
-	.remove = remove_device,
+	.add = srp_add_device,
+	.remove = srp_remove_device,
 	.rename = rename_device,
 };
 

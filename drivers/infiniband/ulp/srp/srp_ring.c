@@ -56,6 +56,7 @@ void srp_ring_free(struct srp_ring *ring)
 		free_pages_exact(ring->chunks[i].data, chunk_size(ring));
 	}
 	kvfree(ring->chunks);
+	*ring = (struct srp_ring) {};
 }
 
 struct srp_buffer srp_ring_buffer(const struct srp_ring *ring, u32 index)

@@ -7,6 +7,14 @@ static enum srp_step step_to_last_hop(const struct srp_route *route)
 	return srp_route_hop(route)->to.lid ? SRP_STEP_SEND : SRP_STEP_LOOK_UP;
 }
 
+void srp_route_clear_error(struct srp_route *route)
+{
+	route->error = 0;
+	route->refused = false;
+	route->refusal = 0;
+	route->cause[0] = '\0';
+}
+
 /**
  * srp_route_start() - begin a login
  * @route: initialised here
@@ -22,8 +30,7 @@ enum srp_step srp_route_start(struct srp_route *route, const struct ib_redirect 
 	route->hops[0].to = known ? *known : *given;
 	route->count = 1;
 	route->stale_retries = 0;
-	route->error = 0;
-	route->cause[0] = '\0';
+	srp_route_clear_error(route);
 	route->may_restart = given && known;
 	if (route->may_restart)
 		route->given = *given;
@@ -106,12 +113,13 @@ static void explain_refusal(struct srp_route *route, const struct srp_answer *an
 	const struct srp_login_rej *rej = &answer->data.rej;
 
 	if (answer->data_len < offsetofend(struct srp_login_rej, reason) ||
-	    rej->opcode != SRP_LOGIN_REJ)
+	    rej->opcode != SRP_LOGIN_REJ) {
 		srp_route_error(route, -ECONNRESET, "login refused, with no reason given");
-	else
-		srp_route_error(route, -ECONNRESET, "login refused (0x%08x): %s",
-				be32_to_cpu(rej->reason),
-				srp_refusal_text(be32_to_cpu(rej->reason)));
+		return;
+	}
+	route->refusal = be32_to_cpu(rej->reason);
+	srp_route_error(route, -ECONNRESET, "login refused (0x%08x): %s", route->refusal,
+			srp_refusal_text(route->refusal));
 }
 
 /**
@@ -145,6 +153,7 @@ enum srp_step srp_route_follow(struct srp_route *route, const struct srp_answer 
 		srp_route_error(route, -ECONNRESET, "rejected: %s (REJ %u)",
 				ibcm_reject_msg(answer->reason), answer->reason);
 	}
+	route->refused = route->error == -ECONNRESET;
 	return srp_route_failed(route);
 }
 
@@ -173,6 +182,15 @@ void srp_route_end(const struct srp_route *route, const struct sa_path_rec *path
 	end->sl = path->sl;
 	end->traffic_class = path->traffic_class;
 	end->flow_label = be32_to_cpu(path->flow_label);
+}
+
+/* The SA has just given @path to the last good address, which may be the one that @is_given. */
+void srp_route_take_path(struct srp_route *route, const struct sa_path_rec *path, bool is_given)
+{
+	srp_route_end(route, path, &route->hops[0].to);
+	/* To start again would only ask the same port the same thing. */
+	if (is_given)
+		route->may_restart = false;
 }
 
 /* The chain of hops on one line, such as "fe80::1 pkey 0xffff -> REJ 25 -> fe80::2 pkey ...". */

@@ -46,6 +46,8 @@ struct srp_route {
 	bool may_restart;		/* from @given, once, after any failure */
 	struct ib_redirect given;
 	int error;
+	bool refused;			/* the error is a REJ that is no redirect */
+	u32 refusal;			/* its SRP_LOGIN_REJ reason, if it has one */
 	char cause[SRP_MESSAGE_LEN];
 };
 
@@ -65,10 +67,12 @@ enum srp_step srp_route_start(struct srp_route *route, const struct ib_redirect 
 			      const struct ib_redirect *known);
 enum srp_step srp_route_follow(struct srp_route *route, const struct srp_answer *answer);
 __printf(3, 4) int srp_route_error(struct srp_route *route, int error, const char *format, ...);
+void srp_route_clear_error(struct srp_route *route);
 enum srp_step srp_route_failed(struct srp_route *route);
 void srp_route_adapt_path(const struct srp_route *route, struct sa_path_rec *path);
 void srp_route_end(const struct srp_route *route, const struct sa_path_rec *path,
 		   struct ib_redirect *end);
+void srp_route_take_path(struct srp_route *route, const struct sa_path_rec *path, bool is_given);
 int srp_route_print(const struct srp_route *route, char *text, size_t size);
 
 #endif

@@ -1,50 +1,51 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A session: the channels of one login. Every reconnect makes a new one. */
+/* A session: the connections of one login. Every reconnect makes a new one. */
 #ifndef SRP_SESSION_H
 #define SRP_SESSION_H
 
-#include "srp_channel.h"
-#include "srp_route.h"
-
-/* How long a login waits for each answer, when there is no reason to hurry. */
-#define SRP_PATIENCE_MS		15000
-
-/* What srp_watchdog_tick() saw last time. */
-struct srp_watchdog {
-	u32 received;			/* on the first channel */
-	unsigned long quiet_since;
-	struct srp_channel *starved;
-	u32 starved_received;
-	unsigned long starved_since;
-};
+#include "srp_io.h"
+#include "srp_login.h"
+#include "srp_pool.h"
 
 struct srp_session {
-	struct srp_target *target;
-	struct srp_watchdog watchdog;
-	/* The first failure of any channel. Both fields are written under target->lock. */
-	bool failed;
+	struct srp_channel_owner owner;
+	struct srp_login login;
+	struct srp_pool *pool;
+	/* One for each channel of the pool; NULL where that has not got in. */
+	struct srp_link **links;
+
+	/* Guards the first failure. Taken in any context, and last. */
+	spinlock_t lock;
+	enum srp_loss loss;
+	bool flushed;			/* so @failure is not the real cause yet */
 	char failure[SRP_MESSAGE_LEN];
-	/* Constant once the session is open. Polled channels come last. */
-	unsigned int count, polled;
+
+	/* The channel that serves each hardware queue. Constant once the session is open. */
 	struct srp_channel *channels[];
 };
 
-/* Whether a command could be sent now. */
-static inline bool srp_has_credit(const struct srp_channel *ch)
+static inline bool srp_session_failed(const struct srp_session *session)
 {
-	struct srp_credits credits = { READ_ONCE(ch->credits.count) };
-
-	return srp_credits_take(&credits, false);
+	return READ_ONCE(session->owner.broken);
 }
 
-/* srp_session.c */
-struct srp_session *srp_session_open(struct srp_target *target, unsigned int patience_ms);
-void srp_session_close(struct srp_session *session, u8 host_status);
-__printf(2, 3) void srp_session_fail(struct srp_session *session, const char *format, ...);
-void srp_session_check_path(struct srp_session *session);
-void srp_session_poll(struct srp_session *session);
+/* Whether channel @i of the pool is connected, and so serves its own hardware queue. */
+static inline bool srp_session_has(const struct srp_session *session, unsigned int i)
+{
+	return session->links[i];
+}
 
-/* srp_watchdog.c */
-unsigned long srp_watchdog_tick(struct srp_session *session);
+struct srp_session *srp_session_open(struct srp_pool *pool, const struct srp_login *login,
+				     const struct srp_destination *known,
+				     struct srp_login_result *result);
+void srp_session_fail(struct srp_session *session, enum srp_loss loss, const char *why);
+void srp_session_check_port(struct srp_session *session, bool must_be_up);
+void srp_session_stop(struct srp_session *session, srp_unanswered_fn *take, void *context,
+		      u8 host_status);
+void srp_session_cause(struct srp_session *session, char cause[SRP_MESSAGE_LEN]);
+void srp_session_close(struct srp_session *session);
+
+bool srp_session_abort(struct srp_session *session, struct scsi_cmnd *scmd);
+bool srp_session_reset_unit(struct srp_session *session, const struct scsi_device *sdev);
 
 #endif

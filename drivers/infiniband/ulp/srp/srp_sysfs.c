@@ -1,74 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The files of /sys/class/scsi_host/hostN. See Documentation/ABI. */
-#include "srp_port.h"
+#include <rdma/ib_cache.h>
+
+#include "srp_sysfs.h"
 #include "srp_target.h"
+#include "srp_unit.h"
 
 static struct srp_target *to_target(struct device *dev)
 {
 	return shost_priv(class_to_shost(dev));
 }
 
-/* The arguments may use @target. An RDMA CM host has no value for those that are @ib_cm_only. */
-#define SHOW(name, ib_cm_only, format, ...)						\
+/* An RDMA CM host has no value for those that are @ib_cm_only. */
+static bool lacks(struct device *dev, bool ib_cm_only)
+{
+	return ib_cm_only && srp_uses_rdma_cm(&srp_target_config(to_target(dev))->options);
+}
+
+/* The arguments may use @config. */
+#define SHOW_CONFIG(name, ib_cm_only, format, ...)					\
 static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf) \
 {											\
-	struct srp_target *target = to_target(dev);					\
+	const struct srp_target_config *config = srp_target_config(to_target(dev));	\
 											\
-	guard(spinlock_irqsave)(&target->lock);						\
-	return (ib_cm_only) && srp_uses_rdma_cm(&target->options) ? -ENOENT :		\
-	       sysfs_emit(buf, format "\n", __VA_ARGS__);				\
+	return lacks(dev, ib_cm_only) ? -ENOENT : sysfs_emit(buf, format "\n", __VA_ARGS__); \
 }											\
 static DEVICE_ATTR_RO(name)
 
-static int fewest_credits(struct srp_target *target)
+static struct srp_target_status *take_status(struct device *dev)
 {
-	struct srp_session *session;
-	int fewest = INT_MAX;
-	unsigned int i;
+	struct srp_target_status *status = kmalloc(sizeof(*status), GFP_KERNEL);
 
-	guard(rcu)();
-	session = rcu_dereference(target->session);
-	if (!session)
-		return 0;
-	for (i = 0; i < session->count; i++)
-		fewest = min(fewest, READ_ONCE(session->channels[i]->credits.count));
-	return fewest;
+	if (status)
+		srp_target_status(to_target(dev), status);
+	return status;
 }
 
-/* What the user wrote. srp_daemon matches on these, so a redirect changes none. */
-SHOW(id_ext, false, "0x%016llx", target->options.id_ext);
-SHOW(ioc_guid, false, "0x%016llx", target->options.ioc_guid);
-SHOW(initiator_ext, false, "0x%016llx", target->options.initiator_ext);
-SHOW(service_id, true, "0x%016llx", target->options.service_id);
-SHOW(pkey, true, "0x%04llx", target->options.pkey);
-SHOW(orig_dgid, true, "%pI6", &target->options.dgid);
-SHOW(comp_vector, false, "%u", target->options.comp_vector);
-SHOW(tl_retry_count, false, "%u", target->options.tl_retry_count);
-SHOW(cmd_sg_entries, false, "%u", target->options.cmd_sg_entries);
-SHOW(allow_ext_sg, false, "%s", target->options.allow_ext_sg ? "true" : "false");
-SHOW(ack_timeout_ms, false, "%u", target->options.ack_timeout_ms);
-SHOW(keepalive_ms, false, "%u", target->options.keepalive_ms);
+/* The arguments may use @status. */
+#define SHOW_STATUS(name, ib_cm_only, format, ...)					\
+static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf) \
+{											\
+	struct srp_target_status *status __free(kfree) = take_status(dev);		\
+											\
+	return lacks(dev, ib_cm_only) ? -ENOENT :					\
+	       status ? sysfs_emit(buf, format "\n", __VA_ARGS__) : -ENOMEM;		\
+}											\
+static DEVICE_ATTR_RO(name)
 
-SHOW(sgid, false, "%pI6", &target->sgid);
-SHOW(local_ib_device, false, "%s", dev_name(&target->port->device->dev));
-SHOW(local_ib_port, false, "%u", target->port->num);
+/* What the user wrote. srp_daemon matches on these, so a redirect changes none. */
+SHOW_CONFIG(id_ext, false, "0x%016llx", config->options.id_ext);
+SHOW_CONFIG(ioc_guid, false, "0x%016llx", config->options.ioc_guid);
+SHOW_CONFIG(initiator_ext, false, "0x%016llx", config->options.initiator_ext);
+SHOW_CONFIG(service_id, true, "0x%016llx", config->options.service_id);
+SHOW_CONFIG(pkey, true, "0x%04llx", config->options.pkey);
+SHOW_CONFIG(orig_dgid, true, "%pI6", &config->options.dgid);
+SHOW_CONFIG(comp_vector, false, "%u", config->options.comp_vector);
+SHOW_CONFIG(tl_retry_count, false, "%u", config->options.tl_retry_count);
+SHOW_CONFIG(cmd_sg_entries, false, "%u", config->options.cmd_sg_entries);
+SHOW_CONFIG(allow_ext_sg, false, "%s", config->options.allow_ext_sg ? "true" : "false");
+SHOW_CONFIG(ack_timeout_ms, false, "%u", config->options.ack_timeout_ms);
+SHOW_CONFIG(keepalive_ms, false, "%u", config->options.keepalive_ms);
+SHOW_CONFIG(write_grace_ms, false, "%u", config->options.write_grace_ms);
+SHOW_CONFIG(write_fence, false, "%s", srp_fence_name(config->options.write_fence));
+
+SHOW_CONFIG(local_ib_device, false, "%s", dev_name(&config->device->dev));
+SHOW_CONFIG(local_ib_port, false, "%u", config->port);
+
+/* The SM can change the subnet prefix at any time. */
+static ssize_t sgid_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	const struct srp_target_config *config = srp_target_config(to_target(dev));
+	union ib_gid gid;
+
+	if (rdma_query_gid(config->device, config->port, 0, &gid))
+		gid = config->sgid;
+	return sysfs_emit(buf, "%pI6\n", &gid);
+}
+static DEVICE_ATTR_RO(sgid);
 
 /* What came of it. */
-SHOW(login_state, false, "%s", srp_state_name(target->state));
-SHOW(dgid, true, "%pI6", &target->last_good.gid);
-SHOW(dlid, true, "%u", target->last_good.lid);
-SHOW(path_pkey, true, "0x%04x", target->last_good.pkey);
-SHOW(cm_qpn, true, "%u", target->last_good.qpn);
-SHOW(redirect_chain, false, "%s", target->chain);
-SHOW(last_error, false, "%s", target->last_error);
-SHOW(ch_count, false, "%u", target->channel_count - target->polled_count);
-SHOW(poll_queues, false, "%u", target->polled_count);
-SHOW(req_lim, false, "%d", fewest_credits(target));
-SHOW(zero_req_lim, false, "%u", atomic_read(&target->count.credit_stalls));
-SHOW(logins, false, "%u", atomic_read(&target->count.logins));
-SHOW(redirects, false, "%u", atomic_read(&target->count.redirects));
-SHOW(reconnects, false, "%u", atomic_read(&target->count.reconnects));
-SHOW(aborts, false, "%u", atomic_read(&target->count.aborts));
+SHOW_STATUS(login_state, false, "%s", srp_state_name(status->state));
+SHOW_STATUS(dgid, true, "%pI6", &status->last_good.gid);
+SHOW_STATUS(dlid, true, "%u", status->last_good.lid);
+SHOW_STATUS(path_pkey, true, "0x%04x", status->last_good.pkey);
+SHOW_STATUS(cm_qpn, true, "%u", status->last_good.qpn);
+SHOW_STATUS(redirect_chain, false, "%s", status->chain);
+SHOW_STATUS(last_error, false, "%s", status->last_error);
+SHOW_STATUS(ch_count, false, "%u", status->channels - status->polled);
+SHOW_STATUS(poll_queues, false, "%u", status->polled);
+SHOW_STATUS(req_lim, false, "%d", status->credits);
+SHOW_STATUS(zero_req_lim, false, "%u", status->credit_stalls);
+SHOW_STATUS(logins, false, "%u", status->logins);
+SHOW_STATUS(redirects, false, "%u", status->redirects);
+SHOW_STATUS(reconnects, false, "%u", status->reconnects);
+SHOW_STATUS(aborts, false, "%u", status->aborts);
+SHOW_STATUS(writes_held, false, "%u", status->writes_held);
+SHOW_STATUS(writes_fenced, false, "%u", status->writes_fenced);
 
 static struct attribute *srp_host_attrs[] = {
 	&dev_attr_aborts.attr,
@@ -100,6 +126,10 @@ static struct attribute *srp_host_attrs[] = {
 	&dev_attr_service_id.attr,
 	&dev_attr_sgid.attr,
 	&dev_attr_tl_retry_count.attr,
+	&dev_attr_write_fence.attr,
+	&dev_attr_write_grace_ms.attr,
+	&dev_attr_writes_fenced.attr,
+	&dev_attr_writes_held.attr,
 	&dev_attr_zero_req_lim.attr,
 	NULL
 };
@@ -110,5 +140,25 @@ static const struct attribute_group srp_host_group = {
 
 const struct attribute_group *srp_host_groups[] = {
 	&srp_host_group,
+	NULL
+};
+
+static ssize_t srp_identity_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", srp_unit_state_name(to_scsi_device(dev)->hostdata));
+}
+static DEVICE_ATTR_RO(srp_identity);
+
+static struct attribute *srp_device_attrs[] = {
+	&dev_attr_srp_identity.attr,
+	NULL
+};
+
+static const struct attribute_group srp_device_group = {
+	.attrs = srp_device_attrs,
+};
+
+const struct attribute_group *srp_device_groups[] = {
+	&srp_device_group,
 	NULL
 };

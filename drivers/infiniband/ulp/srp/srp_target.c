@@ -1,68 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of a target.
- *
- *   CONNECTING --> LIVE <--> RECONNECTING
- *        |          |           |
- *        +------> REMOVING <----+
- *                   |
- *                  GONE
- *
- * Anything that notices trouble only notes it and kicks target->work, which
- * alone opens and closes sessions. It logs in outside the mutex of
- * scsi_transport_srp, so a silent target cannot hold the transport's timers up.
+ * The life of a target. Anything that notices trouble only notes it and kicks
+ * target->work, which alone opens and closes sessions.
  */
+#include <linux/nsproxy.h>
 #include <linux/sched/mm.h>
 #include <rdma/ib_cache.h>
 
-#include "srp_connect.h"
-#include "srp_port.h"
+#include "srp_cm.h"
+#include "srp_outage.h"
+#include "srp_resume.h"
+#include "srp_scan.h"
 #include "srp_target.h"
 #include "srp_trace.h"
+#include "srp_watchdog.h"
+#include "srp_work.h"
 
-#define RETRY_MS		400	/* plus jitter */
-#define JITTER_MS		200
-#define MIN_PATIENCE_MS		500
-#define HURRY_AFTER_EVENT	(5 * HZ)
 #define SCAN_GRACE		(HZ / 2)
+#define CHECK_TIMEOUT		(5 * HZ)	/* for a unit to say who it is */
+#define MIN_COMMAND_MS		30000
+/* What the RDMA CM makes of the usual path, as it does not tell us. */
+#define USUAL_ACK_TIMEOUT	19
+
+struct srp_target {
+	/* Only @work changes it, under @session_mutex. */
+	struct srp_session __rcu *session;
+	/* Held to sleep while using @session. Serialises task management. */
+	struct mutex session_mutex;
+	unsigned int generation;	/* of @session; written under that mutex */
+
+	struct srp_target_config config;
+	const struct srp_target_ops *ops;
+	void *owner;
+	struct srp_log log;
+	struct srp_outage outage;
+	struct srp_resume resume;
+	struct srp_scan scan;
+
+	/* Guards @status and @port_changed. Taken in any context, and last. */
+	spinlock_t lock;
+	struct srp_target_status status;
+	bool port_changed;
+	atomic_t credit_stalls;
+
+	/* Belong to @work. */
+	struct srp_pool *pool;
+	struct srp_login login;
+	struct srp_login_result result;
+	struct srp_destination known;
+	struct srp_watchdog watchdog;
+	struct srp_loss_report report;	/* its times are those of the latest session */
+	bool unconfirmed;		/* the session began before any unit had answered */
+	int reported_error;
+	int error;			/* of the first login, for the writer of add_target */
+
+	/* Woken for any change of state, and for all that the layers below wait for. */
+	wait_queue_head_t wait;
+	struct delayed_work work;
+	struct work_struct remove_work;
+};
+
+static const struct {
+	const char *name;
+	unsigned int may_enter;
+} states[] = {
+	[SRP_CONNECTING]	= { "connecting",	BIT(SRP_LIVE) | BIT(SRP_REMOVING) },
+	[SRP_LIVE]		= { "live",		BIT(SRP_RECONNECTING) | BIT(SRP_REMOVING) },
+	[SRP_RECONNECTING]	= { "reconnecting",	BIT(SRP_LIVE) | BIT(SRP_REMOVING) },
+	[SRP_REMOVING]		= { "removing",		BIT(SRP_GONE) },
+	[SRP_GONE]		= { "gone" },
+};
 
 const char *srp_state_name(enum srp_target_state state)
 {
-	static const char *const names[] = {
-		[SRP_CONNECTING] = "connecting",
-		[SRP_LIVE] = "live",
-		[SRP_RECONNECTING] = "reconnecting",
-		[SRP_REMOVING] = "removing",
-		[SRP_GONE] = "gone",
-	};
-
-	return names[state];
+	return states[state].name;
 }
 
-void srp_warn_limited(struct srp_target *target, const char *format, ...)
+enum srp_target_state srp_target_state(const struct srp_target *target)
 {
-	va_list args;
-	struct va_format message = { .fmt = format, .va = &args };
-
-	if (!__ratelimit(&target->log_limit))
-		return;
-	va_start(args, format);
-	srp_log(KERN_WARNING, target, "%pV", &message);
-	va_end(args);
+	return READ_ONCE(target->status.state);
 }
 
-/* Returns false if removal came first. */
+static bool is_leaving(const struct srp_target *target)
+{
+	return srp_target_state(target) >= SRP_REMOVING;
+}
+
 static bool change_state(struct srp_target *target, enum srp_target_state state)
 {
-	scoped_guard(spinlock_irqsave, &target->lock) {
-		if (target->state >= SRP_REMOVING && state <= target->state)
-			return false;
-		WRITE_ONCE(target->state, state);
-		if (state == SRP_REMOVING)
-			queue_work(srp_wq[SRP_WQ_REMOVE], &target->remove_work);
-		trace_srp_state(target, state);
-		wake_up_all(&target->wait);
-	}
+	guard(spinlock_irqsave)(&target->lock);
+	if (!(states[target->status.state].may_enter & BIT(state)))
+		return false;
+	WRITE_ONCE(target->status.state, state);
+	if (state == SRP_REMOVING)
+		queue_work(srp_wq[SRP_WQ_REMOVE], &target->remove_work);
+	trace_srp_state(target->log.host->host_no, srp_state_name(state));
+	wake_up_all(&target->wait);
 	return true;
 }
 
@@ -71,14 +104,14 @@ static void announce(struct srp_target *target, enum srp_target_state state)
 	char text[32], *environment[] = { text, NULL };
 
 	snprintf(text, sizeof(text), "SRP_STATE=%s", srp_state_name(state));
-	kobject_uevent_env(&target->host->shost_dev.kobj, KOBJ_CHANGE, environment);
+	kobject_uevent_env(&target->log.host->shost_dev.kobj, KOBJ_CHANGE, environment);
 }
 
 /* Have the state machine run within @delay. Never later than it would have. */
 static void run_after(struct srp_target *target, unsigned long delay)
 {
 	guard(spinlock_irqsave)(&target->lock);
-	if (target->state == SRP_GONE)
+	if (target->status.state == SRP_GONE)
 		return;
 	if (delay)
 		queue_delayed_work(srp_wq[SRP_WQ_STATE], &target->work, delay);
@@ -86,9 +119,508 @@ static void run_after(struct srp_target *target, unsigned long delay)
 		mod_delayed_work(srp_wq[SRP_WQ_STATE], &target->work, 0);
 }
 
-void srp_target_kick(struct srp_target *target)
+static void srp_target_kick(void *target)
 {
 	run_after(target, 0);
+}
+
+static bool srp_target_cancelled(void *target)
+{
+	return is_leaving(target);
+}
+
+static struct srp_session *locked_session(struct srp_target *target)
+{
+	return rcu_dereference_protected(target->session, current_work() == &target->work.work ||
+					 lockdep_is_held(&target->session_mutex));
+}
+
+static void set_error(struct srp_target *target, const char *cause)
+{
+	guard(spinlock_irqsave)(&target->lock);
+	strscpy(target->status.last_error, cause, sizeof(target->status.last_error));
+}
+
+static void report_login(struct srp_target *target, const char *level, const char *what,
+			 const char *cause)
+{
+	char *line = kasprintf(GFP_KERNEL, "%s: %s%s%s", what, target->result.chain,
+			       *cause ? ": " : "", cause);
+
+	if (!line)
+		return;
+	if (__ratelimit(&target->log.limit))
+		srp_log(level, &target->log, "%s", line);
+	target->ops->record(target->owner, line);
+	kfree(line);
+}
+
+static struct srp_session *open_session(struct srp_target *target, bool try_known)
+{
+	const struct srp_login_result *result = &target->result;
+	struct srp_session *session = srp_session_open(target->pool, &target->login,
+						       try_known ? &target->known : NULL,
+						       &target->result);
+
+	if (*result->cause)
+		set_error(target, result->cause);
+	scoped_guard(spinlock_irqsave, &target->lock) {
+		strscpy(target->status.chain, result->chain, sizeof(target->status.chain));
+		target->status.redirects += result->redirects;
+	}
+	if (!IS_ERR(session))
+		srp_resume_attach(&target->resume, session->channels[0], &result->end.to.gid);
+	return session;
+}
+
+/* Let commands reach the session that open_session() has just returned. */
+static void take_session(struct srp_target *target, struct srp_session *session)
+{
+	const struct srp_login_result *result = &target->result;
+	const struct srp_options *options = &target->config.options;
+
+	target->known = result->end;
+	target->report.cm_resend_ms = result->cm_resend_ms;
+	target->report.hca_retry_ms = div_u64((4096ULL << (result->ack_timeout ?: USUAL_ACK_TIMEOUT)) *
+					      (options->tl_retry_count + 1), NSEC_PER_MSEC);
+	srp_watchdog_start(&target->watchdog, options, target->config.command_timeout);
+	guard(mutex)(&target->session_mutex);
+	WRITE_ONCE(target->generation, target->generation + 1);
+	rcu_assign_pointer(target->session, session);
+	guard(spinlock_irqsave)(&target->lock);
+	target->status.last_good = result->end.to;
+	target->status.channels = result->channels;
+	target->status.polled = result->polled;
+	target->status.logins++;
+}
+
+static bool srp_target_unanswered(struct scsi_cmnd *scmd, void *context)
+{
+	struct srp_target *target = context;
+
+	target->report.command_due = min(target->report.command_due,
+					 srp_outage_time(READ_ONCE(scsi_cmd_to_rq(scmd)->deadline)));
+	return srp_resume_hold(&target->resume, scmd);
+}
+
+/* Take the session from the commands, and the commands from it. It then has to be closed. */
+static void stop_session(struct srp_target *target, struct srp_session *session, u8 host_status)
+{
+	lockdep_assert_held(&target->session_mutex);
+	srp_scan_disconnected(&target->scan);
+	RCU_INIT_POINTER(target->session, NULL);
+	WRITE_ONCE(target->generation, target->generation + 1);
+	srp_resume_detach(&target->resume);
+	synchronize_rcu_expedited();
+	target->report.command_due = SRP_NEVER;
+	srp_session_stop(session, srp_target_unanswered, target, host_status);
+	wake_up_all(&target->wait);
+}
+
+/* For a target that is leaving. */
+static void drop_session(struct srp_target *target)
+{
+	struct srp_session *session;
+
+	scoped_guard(mutex, &target->session_mutex) {
+		session = locked_session(target);
+		if (!session)
+			return;
+		stop_session(target, session, DID_NO_CONNECT);
+	}
+	srp_session_close(session);
+}
+
+static int attach_to_port(struct srp_target *target)
+{
+	struct srp_target_config *config = &target->config;
+	struct srp_pool *pool;
+	int err;
+
+	err = rdma_query_gid(config->device, config->port, 0, &config->sgid);
+	if (err)
+		return err;
+	target->login.port_guid = config->sgid.global.interface_id;
+	pool = srp_pool_create(config->device, config->port, &config->options,
+			       target->login.limits.global_rkey, &target->log);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	target->pool = pool;
+	return 0;
+}
+
+/* The first login sizes the host, and every later one has to fit that. */
+static void fix_limits(struct srp_target *target)
+{
+	struct srp_target_config *config = &target->config;
+	u64 ack_ns = (4096ULL << target->result.ack_timeout) * 4 * config->options.tl_retry_count;
+
+	config->limits = target->result.limits;
+	config->queues = target->pool->count;
+	config->polled_queues = target->pool->polled;
+	target->report.command_ms = max_t(u64, MIN_COMMAND_MS,
+					  div_u64(ack_ns, NSEC_PER_MSEC) + MSEC_PER_SEC);
+	config->command_timeout = msecs_to_jiffies(target->report.command_ms);
+	target->login.limits = config->limits;
+	target->login.reconnect = true;
+}
+
+static int first_login(struct srp_target *target)
+{
+	struct srp_session *session;
+	struct srp_rport *rport;
+	int err = attach_to_port(target);
+
+	if (err) {
+		srp_log(KERN_ERR, &target->log, "login failed: cannot use the local port: error %d",
+			err);
+		return err;
+	}
+	session = open_session(target, false);
+	if (IS_ERR(session)) {
+		report_login(target, KERN_ERR, "login failed",
+			     is_leaving(target) ? "cancelled" : target->result.cause);
+		return PTR_ERR(session);
+	}
+	fix_limits(target);
+	take_session(target, session);
+	rport = target->ops->add_host(target->log.host);
+	if (IS_ERR(rport)) {
+		report_login(target, KERN_ERR, "login failed", "cannot add a SCSI host");
+		return PTR_ERR(rport);
+	}
+	target->outage.rport = rport;
+	report_login(target, KERN_INFO, "logged in", "");
+	if (!change_state(target, SRP_LIVE))
+		return -ECANCELED;
+	announce(target, SRP_LIVE);
+	srp_scan_connected(&target->scan);
+	return 0;
+}
+
+static bool fails_at_once(const struct srp_target *target)
+{
+	return !READ_ONCE(target->outage.rport->fast_io_fail_tmo);
+}
+
+static void lose_connection(struct srp_target *target, struct srp_session *session)
+{
+	struct srp_loss_report report;
+	enum srp_loss loss = session->loss;
+	char cause[SRP_MESSAGE_LEN];
+	unsigned long took = 0;
+
+	if (loss == SRP_LOSS_REPORTED && srp_watchdog_noticed(&target->watchdog, session, &took))
+		loss = SRP_LOSS_SUSPECTED;
+	scoped_guard(mutex, &target->session_mutex) {
+		stop_session(target, session, fails_at_once(target) && loss != SRP_LOSS_RESET ?
+					      DID_TRANSPORT_FAILFAST : DID_RESET);
+		report = target->report;
+		report.loss = loss;
+		/* An HCA may retry for up to four times as long as it was told to. */
+		report.hca_retry_ms = clamp(jiffies_to_msecs(took), report.hca_retry_ms,
+					    4 * report.hca_retry_ms);
+		srp_outage_begin(&target->outage, &report);
+	}
+	srp_session_cause(session, cause);
+	set_error(target, cause);
+	srp_warn_limited(&target->log, "connection lost: %s", cause);
+	if (change_state(target, SRP_RECONNECTING))
+		announce(target, SRP_RECONNECTING);
+	srp_session_close(session);
+	srp_target_kick(target);
+}
+
+static bool take_port_event(struct srp_target *target)
+{
+	bool changed;
+
+	guard(spinlock_irqsave)(&target->lock);
+	changed = target->port_changed;
+	target->port_changed = false;
+	return changed;
+}
+
+static const char no_unit_matches[] = "none of the logical units that were scanned is there";
+
+static void watch(struct srp_target *target, struct srp_session *session)
+{
+	if (take_port_event(target))
+		srp_session_check_port(session, fails_at_once(target) || is_leaving(target));
+	/* They were too slow for reconnect() to wait for. */
+	if (target->unconfirmed && srp_resume_search(&target->resume) == SRP_SEARCH_NOT_FOUND)
+		srp_session_fail(session, SRP_LOSS_REPORTED, no_unit_matches);
+	if (!srp_session_failed(session))
+		run_after(target, srp_watchdog_tick(&target->watchdog, session));
+}
+
+static enum srp_search await_search(struct srp_target *target, struct srp_session *session)
+{
+	long left = CHECK_TIMEOUT;
+	enum srp_search search;
+	unsigned int changes;
+
+	do {
+		changes = READ_ONCE(target->resume.changes);
+		search = srp_resume_search(&target->resume);
+		if (search != SRP_SEARCH_UNDECIDED || srp_session_failed(session) ||
+		    is_leaving(target))
+			break;
+		left = wait_event_timeout(target->wait,
+					  READ_ONCE(target->resume.changes) != changes ||
+					  srp_session_failed(session) || is_leaving(target), left);
+	} while (left);
+	return search;
+}
+
+/* Behind a redirect there may be several targets, and I/O should wait for the right one. */
+static int check_destination(struct srp_target *target, struct srp_session *session)
+{
+	struct srp_login_result *result = &target->result;
+	enum srp_search search = result->end.redirected ? await_search(target, session) :
+							  SRP_SEARCH_FOUND;
+
+	target->unconfirmed = search == SRP_SEARCH_UNDECIDED;
+	if (search != SRP_SEARCH_NOT_FOUND)
+		return 0;
+	srp_resume_detach(&target->resume);
+	srp_session_close(session);
+	strscpy(result->cause, no_unit_matches, sizeof(result->cause));
+	set_error(target, result->cause);
+	srp_outage_wrong_target(&target->outage, !result->redirects);
+	return -ENXIO;
+}
+
+static void end_outage(struct srp_target *target, struct srp_session *session)
+{
+	if (memcmp(&target->known.to.gid, &target->result.end.to.gid, sizeof(union ib_gid)))
+		srp_resume_warn_of_move(&target->resume);
+	take_session(target, session);
+	/* Either fails only if removal has begun, which then takes care of the session. */
+	if (srp_outage_end(&target->outage) || !change_state(target, SRP_LIVE))
+		return;
+	scoped_guard(spinlock_irqsave, &target->lock)
+		target->status.reconnects++;
+	report_login(target, KERN_INFO, "reconnected", "");
+	announce(target, SRP_LIVE);
+	srp_scan_connected(&target->scan);
+}
+
+static void reconnect(struct srp_target *target)
+{
+	unsigned long delay = srp_outage_until_login(&target->outage);
+	struct srp_session *session;
+	int err;
+
+	if (!delay) {
+		session = open_session(target,
+				       srp_outage_login_begins(&target->outage, &target->login) &&
+				       !srp_uses_rdma_cm(&target->config.options));
+		if (IS_ERR(session))
+			srp_outage_login_failed(&target->outage, &target->result);
+		err = PTR_ERR_OR_ZERO(session) ?: check_destination(target, session);
+		if (!err)
+			end_outage(target, session);
+		/* Twice a second would drown the log, so say only what is new. */
+		else if (err != target->reported_error && !is_leaving(target))
+			report_login(target, KERN_WARNING, "reconnect failed", target->result.cause);
+		target->reported_error = err;
+	}
+	/* A reset waits for the outcome. */
+	wake_up_all(&target->wait);
+	run_after(target, delay);
+}
+
+static void srp_target_work(struct work_struct *work)
+{
+	struct srp_target *target = container_of(work, struct srp_target, work.work);
+	/* The memory that we would wait for may have to be written out through this very target. */
+	unsigned int flags = memalloc_noio_save();
+	struct srp_session *session = locked_session(target);
+
+	switch (srp_target_state(target)) {
+	case SRP_CONNECTING:
+		WRITE_ONCE(target->error, first_login(target));
+		if (target->error)
+			srp_target_remove(target);
+		target->ops->connected(target->owner);
+		srp_target_kick(target);
+		break;
+	case SRP_LIVE:
+		watch(target, session);
+		if (srp_session_failed(session))
+			lose_connection(target, session);
+		break;
+	case SRP_RECONNECTING:
+		/* With a session, dev_loss_tmo has beaten it, and removal is about to begin. */
+		if (!session)
+			reconnect(target);
+		break;
+	default:
+		/* The disks' last commands need the session, but must not wait for a dead one. */
+		if (!session || !target->outage.rport)
+			break;
+		srp_watchdog_expect_answers(&target->watchdog);
+		watch(target, session);
+		if (srp_session_failed(session))
+			drop_session(target);
+	}
+	memalloc_noio_restore(flags);
+}
+
+static void fail_session(struct srp_target *target, enum srp_loss loss, const char *why)
+{
+	struct srp_session *session;
+
+	guard(rcu)();
+	session = rcu_dereference(target->session);
+	if (session)
+		srp_session_fail(session, loss, why);
+}
+
+static void remove_host(struct srp_target *target)
+{
+	struct srp_rport *rport = target->outage.rport;
+
+	announce(target, SRP_REMOVING);
+	/* A scan may be stuck on a target that does not answer. Let a healthy one finish. */
+	if (!srp_scan_await_end(&target->scan, SCAN_GRACE))
+		fail_session(target, SRP_LOSS_REPORTED, "removed during the scan");
+	srp_target_kick(target);
+	flush_delayed_work(&target->work);
+	if (!rcu_access_pointer(target->session) || rport->state != SRP_RPORT_RUNNING)
+		srp_stop_rport_timers(rport);
+	srp_scan_stop(&target->scan);
+
+	/* This waits for all commands, and so for the grace of any write in doubt. */
+	srp_remove_host(target->log.host);
+	scsi_remove_host(target->log.host);
+	srp_stop_rport_timers(rport);
+}
+
+static void srp_target_remove_work(struct work_struct *work)
+{
+	struct srp_target *target = container_of(work, struct srp_target, remove_work);
+
+	/* A login in progress sees the state, and gives up at once. */
+	flush_delayed_work(&target->work);
+	srp_outage_stop(&target->outage);
+	if (target->outage.rport)
+		remove_host(target);
+	change_state(target, SRP_GONE);
+	cancel_delayed_work_sync(&target->work);
+	drop_session(target);
+	srp_resume_stop(&target->resume);
+	if (target->outage.rport)
+		srp_rport_put(target->outage.rport);
+	if (target->pool)
+		srp_pool_destroy(target->pool);
+	if (target->login.net)
+		put_net(target->login.net);
+	target->ops->gone(target->owner);
+	scsi_host_put(target->log.host);
+}
+
+size_t srp_target_size(void)
+{
+	return sizeof(struct srp_target);
+}
+
+/* Make a target of a new @host. It holds nothing but the host's memory yet. */
+void srp_target_init(struct Scsi_Host *host, struct ib_device *device, u32 port,
+		     const struct srp_options *options)
+{
+	struct srp_target *target = shost_priv(host);
+	struct srp_target_config *config = &target->config;
+	struct srp_login *login = &target->login;
+
+	config->device = device;
+	config->port = port;
+	memcpy(&config->options, options, sizeof(*options));
+	snprintf(config->name, sizeof(config->name), "SRP.T10:%016llX", options->id_ext);
+
+	login->options = &config->options;
+	login->cm = srp_uses_rdma_cm(options) ? &srp_rdma_cm_ops : &srp_ib_cm_ops;
+	login->given = (struct ib_redirect) { .gid = options->dgid, .pkey = options->pkey, .qpn = 1 };
+	login->timeouts.answer_ms = SRP_FIRST_LOGIN_MS;
+	login->any_channels = true;
+	login->owner = target;
+	login->cancelled = srp_target_cancelled;
+	login->failed = srp_target_kick;
+	login->wait = &target->wait;
+	srp_compute_limits(&login->limits, options, &srp_params, &device->attrs, U32_MAX);
+
+	target->report.haste = options->haste;
+	target->log.host = host;
+	ratelimit_default_init(&target->log.limit);
+	spin_lock_init(&target->lock);
+	mutex_init(&target->session_mutex);
+	init_waitqueue_head(&target->wait);
+	INIT_DELAYED_WORK(&target->work, srp_target_work);
+	INIT_WORK(&target->remove_work, srp_target_remove_work);
+	srp_outage_init(&target->outage);
+	srp_resume_init(&target->resume, options, &target->wait);
+	srp_scan_init(&target->scan, host, &target->wait);
+}
+
+/* Begin the first login. From here on, only srp_target_remove() ends the target. */
+void srp_target_start(struct srp_target *target, const struct srp_target_ops *ops, void *owner)
+{
+	target->ops = ops;
+	target->owner = owner;
+	get_device(&target->log.host->shost_gendev);
+	/* Only an IP address means something in a namespace. */
+	if (srp_uses_rdma_cm(&target->config.options))
+		target->login.net = get_net(current->nsproxy->net_ns);
+	srp_target_kick(target);
+}
+
+/**
+ * srp_target_await() - wait for the first login and the scan
+ * @target: started
+ *
+ * Return: 0; -ERESTARTSYS after a signal, while the target goes on; or another
+ * error, with nothing left that would get in the way of a second attempt.
+ */
+int srp_target_await(struct srp_target *target)
+{
+	int err;
+
+	/* The time is for the scan's own limit. */
+	while ((err = srp_scan_outcome(&target->scan)) == -EINPROGRESS && !is_leaving(target))
+		if (wait_event_interruptible_timeout(target->wait, is_leaving(target) ||
+						     srp_scan_outcome(&target->scan) != err, HZ) < 0)
+			return -ERESTARTSYS;
+	if (is_leaving(target))
+		err = -ECANCELED;
+	if (!err)
+		return 0;
+	srp_target_remove(target);
+	flush_work(&target->remove_work);
+	return READ_ONCE(target->error) ?: err;
+}
+
+const struct srp_target_config *srp_target_config(const struct srp_target *target)
+{
+	return &target->config;
+}
+
+void srp_target_status(struct srp_target *target, struct srp_target_status *status)
+{
+	struct srp_session *session;
+	unsigned int i;
+
+	scoped_guard(spinlock_irqsave, &target->lock)
+		*status = target->status;
+	status->credit_stalls = atomic_read(&target->credit_stalls);
+	status->writes_held = READ_ONCE(target->resume.held);
+	status->writes_fenced = READ_ONCE(target->resume.fenced);
+	guard(rcu)();
+	session = rcu_dereference(target->session);
+	status->credits = session ? INT_MAX : 0;
+	for (i = 0; session && i < target->config.queues; i++)
+		status->credits = min(status->credits,
+				      READ_ONCE(session->channels[i]->credits.count));
 }
 
 /* Start removal, from any context. */
@@ -99,444 +631,192 @@ void srp_target_remove(struct srp_target *target)
 
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event)
 {
-	scoped_guard(spinlock_irqsave, &target->lock) {
-		target->port_changed = true;
-		if (event != IB_EVENT_PORT_ERR)
-			target->hurry_until = jiffies + HURRY_AFTER_EVENT;
-	}
-	srp_target_kick(target);
-}
-
-static bool take_flag(struct srp_target *target, bool *flag)
-{
-	bool was_set;
-
-	guard(spinlock_irqsave)(&target->lock);
-	was_set = *flag;
-	*flag = false;
-	return was_set;
-}
-
-/* For target->work, and for removal once that has stopped. */
-static struct srp_session *own_session(struct srp_target *target)
-{
-	return rcu_dereference_protected(target->session, true);
-}
-
-static void drop_session(struct srp_target *target)
-{
-	struct srp_session *session = own_session(target);
-	u8 host_status = DID_RESET;
-
-	if (!session)
-		return;
-	if (srp_target_leaving(target))
-		host_status = DID_NO_CONNECT;
-	else if (!READ_ONCE(target->rport->fast_io_fail_tmo))
-		host_status = DID_TRANSPORT_FAILFAST;
-	guard(mutex)(&target->session_mutex);
-	RCU_INIT_POINTER(target->session, NULL);
-	synchronize_rcu_expedited();
-	srp_session_close(session, host_status);
-	WRITE_ONCE(target->sessions_closed, target->sessions_closed + 1);
-	wake_up_all(&target->wait);
-}
-
-static void take_session(struct srp_target *target, struct srp_session *session)
-{
-	guard(mutex)(&target->session_mutex);
-	/* A new session is all that a reset asks for. */
-	take_flag(target, &target->reset_wanted);
-	rcu_assign_pointer(target->session, session);
-	atomic_inc(&target->count.logins);
-}
-
-static void report_login(struct srp_target *target, const char *level, const char *what,
-			 const char *cause)
-{
-	if (__ratelimit(&target->log_limit))
-		srp_log(level, target, "%s: %s%s%s", what, target->chain, *cause ? ": " : "",
-			cause);
-	srp_port_record(target->port, "host%u id_ext=%016llx %s: %s%s%s", target->host->host_no,
-			target->options.id_ext, what, target->chain, *cause ? ": " : "", cause);
-}
-
-static int attach_to_port(struct srp_target *target)
-{
-	struct srp_port *port = target->port;
-	struct ib_pd *pd;
-	int err;
-
-	err = rdma_query_gid(port->device, port->num, 0, &target->sgid);
-	if (err)
-		return err;
-	pd = ib_alloc_pd(port->device, target->limits.global_rkey ? IB_PD_UNSAFE_GLOBAL_RKEY : 0);
-	if (IS_ERR(pd))
-		return PTR_ERR(pd);
-	target->pd = pd;
-	return 0;
-}
-
-static int first_login(struct srp_target *target)
-{
-	struct srp_session *session;
-	int err = attach_to_port(target);
-
-	if (err) {
-		srp_log(KERN_ERR, target, "login failed: cannot use the local port: error %d", err);
-		return err;
-	}
-	target->tried_at = jiffies;
-	session = srp_session_open(target, SRP_PATIENCE_MS);
-	if (IS_ERR(session)) {
-		report_login(target, KERN_ERR, "login failed",
-			     srp_target_leaving(target) ? "cancelled" : target->last_error);
-		return PTR_ERR(session);
-	}
-	take_session(target, session);
-	err = srp_host_add(target);
-	if (err) {
-		report_login(target, KERN_ERR, "login failed", "cannot add a SCSI host");
-		return err;
-	}
-	report_login(target, KERN_INFO, "logged in", "");
-	if (!change_state(target, SRP_LIVE))
-		return -ECANCELED;
-	announce(target, SRP_LIVE);
-	queue_work(srp_wq[SRP_WQ_SCAN], &target->scan_work);
-	return 0;
-}
-
-static void scan(struct work_struct *work)
-{
-	struct srp_target *target = container_of(work, struct srp_target, scan_work);
-
-	scsi_scan_target(&target->host->shost_gendev, 0, 0, SCAN_WILD_CARD, SCSI_SCAN_INITIAL);
-	WRITE_ONCE(target->scanned, true);
-	wake_up_all(&target->wait);
-}
-
-static void lose_connection(struct srp_target *target, struct srp_session *session)
-{
 	scoped_guard(spinlock_irqsave, &target->lock)
-		strscpy(target->last_error, session->failure, sizeof(target->last_error));
-	srp_warn_limited(target, "connection lost: %s", session->failure);
-	target->lost_at = jiffies;
-	target->next_try = target->tried_at + msecs_to_jiffies(RETRY_MS);
-	target->scan_again |= work_busy(&target->scan_work);
-	/* First, so that the commands which come back find their queues blocked. */
-	srp_start_tl_fail_timers(target->rport);
-	if (change_state(target, SRP_RECONNECTING))
-		announce(target, SRP_RECONNECTING);
-	drop_session(target);
+		target->port_changed = true;
+	if (event != IB_EVENT_PORT_ERR)
+		srp_outage_port_up(&target->outage);
 	srp_target_kick(target);
 }
 
-static void watch(struct srp_target *target)
+int srp_target_transport_reconnect(struct srp_target *target)
 {
-	struct srp_session *session = own_session(target);
-
-	if (take_flag(target, &target->port_changed))
-		srp_session_check_path(session);
-	if (READ_ONCE(session->failed))
-		lose_connection(target, session);
-	else
-		run_after(target, srp_watchdog_tick(session));
+	return srp_outage_transport_reconnect(&target->outage);
 }
 
-static bool in_a_hurry(struct srp_target *target)
+/* The transport has stopped holding I/O, which a reset may be waiting for. */
+void srp_target_io_fails(struct srp_target *target)
 {
-	return !srp_chkready(target->rport) || time_before(jiffies, READ_ONCE(target->hurry_until));
+	wake_up_all(&target->wait);
 }
 
-/* A REQ that is lost is best replaced soon. But the longer the outage, the less that matters. */
-static unsigned int patience_ms(struct srp_target *target)
+int srp_target_add_unit(struct srp_target *target, struct scsi_device *sdev)
 {
-	unsigned int outage_ms = jiffies_to_msecs(jiffies - target->lost_at);
-
-	if (!in_a_hurry(target))
-		return SRP_PATIENCE_MS;
-	return clamp_t(unsigned int, max(outage_ms / 32, 4 * target->last_answer_ms),
-		       MIN_PATIENCE_MS, SRP_PATIENCE_MS);
+	return srp_resume_add_unit(&target->resume, sdev);
 }
 
-static bool try_to_reconnect(struct srp_target *target)
+static void note_waiting_io(struct srp_target *target, unsigned long since, unsigned long timeout)
+{
+	if (srp_outage_io_waits(&target->outage, since, timeout))
+		srp_target_kick(target);
+}
+
+static noinline int queue_without_session(struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	int result = is_leaving(target) ? DID_NO_CONNECT << 16 : srp_chkready(target->outage.rport);
+
+	if (result) {
+		scmd->result = result;
+		return -EIO;
+	}
+	note_waiting_io(target, scmd->jiffies_at_alloc, scsi_cmd_to_rq(scmd)->timeout);
+	return -EBUSY;
+}
+
+static noinline int submit_failed(struct srp_target *target, struct scsi_cmnd *scmd, int err)
+{
+	if (err == -EAGAIN)
+		atomic_inc(&target->credit_stalls);
+	if (err == -EAGAIN || err == -EBUSY || err == -ENOMEM)
+		return -EBUSY;
+	srp_warn_limited(&target->log, "cannot map a command of %u segments: error %d",
+			 scsi_sg_count(scmd), err);
+	scmd->result = DID_ERROR << 16;
+	return -EIO;
+}
+
+/* Returns 0 if @scmd is now ours, -EBUSY if it should come again, or -EIO if it has its result. */
+int srp_target_queue(struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	u32 tag = blk_mq_unique_tag(scsi_cmd_to_rq(scmd));
+	struct srp_session *session;
+	struct srp_channel *ch;
+	int err = 0;
+
+	guard(rcu)();
+	session = rcu_dereference(target->session);
+	if (unlikely(!session))
+		return queue_without_session(target, scmd);
+	ch = session->channels[blk_mq_unique_tag_to_hwq(tag)];
+	if (unlikely(srp_session_failed(session) || READ_ONCE(session->owner.paused)))
+		err = -EBUSY;
+	else if (unlikely(!srp_unit_is_open(scmd->device)))
+		err = srp_resume_admit(scmd);
+	if (likely(!err)) {
+		err = srp_io_submit(ch, scmd, tag);
+		if (likely(!err))
+			return 0;
+		err = submit_failed(target, scmd, err);
+	}
+	/* This one may have been the last of its batch. */
+	srp_channel_commit(ch);
+	return err;
+}
+
+void srp_target_commit(struct srp_target *target, unsigned int queue)
 {
 	struct srp_session *session;
 
-	target->tried_at = jiffies;
-	session = srp_session_open(target, patience_ms(target));
-	if (IS_ERR(session)) {
-		/* Twice a second would drown the log, so say only what is new. */
-		if (PTR_ERR(session) != target->reported_error && !srp_target_leaving(target))
-			report_login(target, KERN_WARNING, "reconnect failed", target->last_error);
-		target->reported_error = PTR_ERR(session);
+	guard(rcu)();
+	session = rcu_dereference(target->session);
+	if (session)
+		srp_channel_commit(session->channels[queue]);
+}
+
+int srp_target_poll(struct srp_target *target, unsigned int queue)
+{
+	struct srp_session *session;
+
+	guard(rcu)();
+	session = rcu_dereference(target->session);
+	return session && session->channels[queue]->polled ?
+	       srp_channel_poll(session->channels[queue]) : 0;
+}
+
+/* Returns true if @scmd needs no error handler, only more time. */
+bool srp_target_timed_out(struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	if (srp_is_held(scmd))
+		return true;
+	if (!is_leaving(target) || !rcu_access_pointer(target->session))
 		return false;
-	}
-	target->arriving = session;
-	if (srp_reconnect_rport(target->rport)) {
-		srp_session_close(session, DID_ERROR);
-		return false;
-	}
-	/* The transport leaves this pending, to pause I/O or count against the next outage. */
-	cancel_delayed_work(&target->rport->reconnect_work);
-	target->reported_error = 0;
-	atomic_inc(&target->count.reconnects);
-	report_login(target, KERN_INFO, "reconnected", "");
-	announce(target, SRP_LIVE);
-	if (target->scan_again)
-		queue_work(srp_wq[SRP_WQ_SCAN], &target->scan_work);
-	target->scan_again = false;
+	/* Nothing is left to recover for. */
+	fail_session(target, SRP_LOSS_REPORTED, "a command timed out");
 	return true;
 }
 
-static void reconnect(struct srp_target *target)
-{
-	long delay_s = READ_ONCE(target->rport->reconnect_delay);
-	unsigned long due = target->next_try;
+/* The handlers return 0 once their commands are out of the target's reach and out of our hands. */
 
-	if (delay_s <= 0 && !READ_ONCE(target->reset_wanted))
-		return;
-	if (!in_a_hurry(target) && time_after(target->tried_at, target->lost_at) &&
-	    !READ_ONCE(target->reset_wanted))
-		due = target->tried_at + min_t(long, delay_s, MAX_JIFFY_OFFSET / HZ / 100) * HZ *
-		      clamp(READ_ONCE(target->rport->failed_reconnects) - 10, 1, 100);
-	if (time_before(jiffies, due)) {
-		run_after(target, due - jiffies);
-		return;
+int srp_target_abort(struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	struct srp_session *session;
+	unsigned int generation;
+
+	scoped_guard(spinlock_irqsave, &target->lock)
+		target->status.aborts++;
+	scoped_guard(mutex, &target->session_mutex) {
+		session = locked_session(target);
+		generation = target->generation;
+		if (session && srp_session_abort(session, scmd))
+			session = NULL;
+		if (session && !srp_session_failed(session))
+			return -EIO;
 	}
-	if (!try_to_reconnect(target))
-		take_flag(target, &target->reset_wanted);
-	target->next_try = target->tried_at +
-			   msecs_to_jiffies(RETRY_MS + get_random_u32() % JITTER_MS);
-	wake_up_all(&target->wait);
-	srp_target_kick(target);
-}
-
-static void run(struct work_struct *work)
-{
-	struct srp_target *target = container_of(work, struct srp_target, work.work);
-	/* The memory that we would wait for may have to be written out through this very target. */
-	unsigned int flags = memalloc_noio_save();
-	struct srp_session *session = own_session(target);
-	int err;
-
-	switch (READ_ONCE(target->state)) {
-	case SRP_CONNECTING:
-		err = first_login(target);
-		WRITE_ONCE(target->error, err);
-		if (err)
-			srp_target_remove(target);
-		else
-			watch(target);
-		wake_up_all(&target->port->wait);
-		break;
-	case SRP_LIVE:
-		watch(target);
-		break;
-	case SRP_RECONNECTING:
-		reconnect(target);
-		break;
-	default:
-		/* The disks' last commands need the session, but must not wait for a dead one. */
-		if (session && take_flag(target, &target->port_changed))
-			srp_session_check_path(session);
-		if (session && READ_ONCE(session->failed))
-			drop_session(target);
+	/* The command ends with its session. To escalate would only disturb the next one. */
+	if (session) {
+		wait_event(target->wait, READ_ONCE(target->generation) != generation);
+		mutex_lock(&target->session_mutex);
+		mutex_unlock(&target->session_mutex);
 	}
-	memalloc_noio_restore(flags);
+	srp_resume_await_command(&target->resume, scmd);
+	return 0;
 }
 
-/* Not lld_data: the rport's delete file is there before we could have set that. */
-static struct srp_target *target_of(struct srp_rport *rport)
+/* Returns -ENOTCONN if the commands are gone as well, but the unit is out of reach. */
+int srp_target_reset_unit(struct srp_target *target, struct scsi_device *sdev)
 {
-	return shost_priv(dev_to_shost(&rport->dev));
-}
+	struct srp_session *session;
+	int err = 0;
 
-/* Called under the rport's mutex, by us to commit a session or by the transport's own timer. */
-static int transport_reconnect(struct srp_rport *rport)
-{
-	struct srp_target *target = target_of(rport);
-
-	if (current_work() == &target->work.work) {
-		if (!change_state(target, SRP_LIVE))
-			return -ECANCELED;
-		take_session(target, target->arriving);
-		return 0;
+	if (rcu_access_pointer(target->session))
+		srp_resume_await_check(sdev, CHECK_TIMEOUT);
+	scoped_guard(mutex, &target->session_mutex) {
+		session = locked_session(target);
+		if (!session && srp_chkready(target->outage.rport))
+			err = -ENOTCONN;
+		/* A reset would hit those who use the other disk. */
+		else if (!session || !srp_unit_is_ours(sdev->hostdata) ||
+			 !srp_session_reset_unit(session, sdev))
+			return -EIO;
 	}
-	/* That timer outlives the outage that started it. */
-	if (rport->state == SRP_RPORT_RUNNING && READ_ONCE(target->state) != SRP_RECONNECTING)
-		return 0;
-	srp_target_kick(target);
-	return -EAGAIN;
+	srp_resume_await_writes(&target->resume, sdev);
+	return err;
 }
 
-static void transport_delete(struct srp_rport *rport)
+static bool reset_is_over(struct srp_target *target, unsigned int generation)
 {
-	srp_target_remove(target_of(rport));
+	if (!rcu_access_pointer(target->session))
+		return is_leaving(target) || srp_outage_reset_failed(&target->outage);
+	return READ_ONCE(target->generation) != generation &&
+	       srp_target_state(target) != SRP_RECONNECTING;
 }
 
-/* There is no terminate_rport_io: commands are given back as soon as their session fails. */
-struct srp_function_template srp_transport_functions = {
-	.has_rport_state = true,
-	.reset_timer_if_blocked = true,
-	.reconnect_delay = &srp_params.reconnect_delay,
-	.fast_io_fail_tmo = &srp_params.fast_io_fail_tmo,
-	.dev_loss_tmo = &srp_params.dev_loss_tmo,
-	.reconnect = transport_reconnect,
-	.rport_delete = transport_delete,
-};
-
-static bool reset_is_over(struct srp_target *target)
-{
-	if (srp_target_leaving(target))
-		return !rcu_access_pointer(target->session);
-	if (READ_ONCE(target->reset_wanted))
-		return false;
-	return rcu_access_pointer(target->session) || srp_chkready(target->rport) ||
-	       READ_ONCE(target->rport->reconnect_delay) <= 0;
-}
-
-/**
- * srp_target_reset() - replace the session, for the SCSI error handler
- * @target: the target
- *
- * Waits for as long as the transport would hold I/O. Whatever the outcome, no
- * command from before the call is still ours.
- *
- * Return: 0 if the target is connected again.
- */
+/* Replace the session, waiting for as long as I/O would be held. Returns 0 or -ENOTCONN. */
 int srp_target_reset(struct srp_target *target)
 {
-	struct srp_session *session;
+	unsigned int generation;
+	int err;
 
 	scoped_guard(mutex, &target->session_mutex) {
-		scoped_guard(spinlock_irqsave, &target->lock)
-			target->reset_wanted = true;
-		session = own_session(target);
-		if (session)
-			srp_session_fail(session, "host reset");
+		generation = target->generation;
+		srp_outage_want_reset(&target->outage);
+		fail_session(target, SRP_LOSS_RESET, "host reset");
 	}
+	note_waiting_io(target, jiffies, target->config.command_timeout);
 	srp_target_kick(target);
-	/* The transport does not tell us when it stops holding I/O, so look now and then. */
-	while (!wait_event_timeout(target->wait, reset_is_over(target), HZ / 10))
-		;
-	/* Wait for drop_session() to have given back the last command. */
-	guard(mutex)(&target->session_mutex);
-	return own_session(target) ? 0 : -ENOTCONN;
-}
-
-static void remove_host(struct srp_target *target)
-{
-	unsigned long deadline = jiffies + SCAN_GRACE;
-	struct srp_session *session;
-
-	announce(target, SRP_REMOVING);
-	/* A scan may be stuck on a target that does not answer. Let a healthy one finish. */
-	while (work_busy(&target->scan_work) && time_before(jiffies, deadline))
-		schedule_timeout_uninterruptible(1);
-	scoped_guard(mutex, &target->session_mutex) {
-		session = own_session(target);
-		if (session && work_busy(&target->scan_work))
-			srp_session_fail(session, "removed during the scan");
-	}
-	flush_delayed_work(&target->work);
-	if (!rcu_access_pointer(target->session))
-		srp_stop_rport_timers(target->rport);
-	cancel_work_sync(&target->scan_work);
-
-	srp_remove_host(target->host);
-	scsi_remove_host(target->host);
-	srp_stop_rport_timers(target->rport);
-}
-
-static void remove(struct work_struct *work)
-{
-	struct srp_target *target = container_of(work, struct srp_target, remove_work);
-
-	/* A login in progress sees the state, and gives up at once. */
-	flush_delayed_work(&target->work);
-	if (target->rport)
-		remove_host(target);
-	change_state(target, SRP_GONE);
-	cancel_delayed_work_sync(&target->work);
-	drop_session(target);
-	if (target->rport)
-		srp_rport_put(target->rport);
-	if (target->pd)
-		ib_dealloc_pd(target->pd);
-	put_net(target->net);
-	srp_port_forget(target);
-	srp_target_put(target);
-}
-
-static unsigned int default_channel_count(const struct ib_device *device)
-{
-	unsigned int count = srp_params.ch_count ?:
-			     max_t(unsigned int, 4 * num_online_nodes(), device->num_comp_vectors);
-
-	return min3(count, num_online_cpus(), (unsigned int)SRP_MAX_CHANNELS);
-}
-
-/* A target that holds nothing but memory yet. The caller has one reference. */
-struct srp_target *srp_target_create(struct srp_port *port, const struct srp_options *options)
-{
-	struct Scsi_Host *host = srp_host_alloc();
-	struct srp_target *target;
-
-	if (!host)
-		return NULL;
-	target = shost_priv(host);
-	target->host = host;
-	target->port = port;
-	target->options = *options;
-	target->given.gid = options->dgid;
-	target->given.pkey = options->pkey;
-	target->given.qpn = 1;
-	target->last_good = target->given;
-	target->cm = srp_uses_rdma_cm(options) ? &srp_rdma_cm_ops : &srp_ib_cm_ops;
-	target->polled_count = options->poll_queues;
-	target->channel_count = (options->ch_count ?: default_channel_count(port->device)) +
-				options->poll_queues;
-	srp_compute_limits(&target->limits, options, &srp_params, &port->device->attrs, U32_MAX);
-	target->hurry_until = jiffies;
-	spin_lock_init(&target->lock);
-	mutex_init(&target->session_mutex);
-	init_waitqueue_head(&target->wait);
-	INIT_DELAYED_WORK(&target->work, run);
-	INIT_WORK(&target->scan_work, scan);
-	INIT_WORK(&target->remove_work, remove);
-	ratelimit_default_init(&target->log_limit);
-	return target;
-}
-
-/* Begin the first login. From here on, only srp_target_remove() ends the target. */
-void srp_target_start(struct srp_target *target, struct net *net)
-{
-	get_device(&target->host->shost_gendev);
-	target->net = get_net(net);
-	srp_target_kick(target);
-}
-
-/*
- * Wait for the login and the scan. A signal ends the wait, and the target. After
- * a harmless one, such as a shell's SIGCHLD, the write starts again.
- */
-int srp_target_await(struct srp_target *target)
-{
-	if (wait_event_interruptible(target->wait,
-				     READ_ONCE(target->scanned) || srp_target_leaving(target))) {
-		srp_target_remove(target);
-		return -ERESTARTSYS;
-	}
-	if (!srp_target_leaving(target))
-		return 0;
-	/* Leave nothing behind that would get in the way of a second attempt. */
-	flush_work(&target->remove_work);
-	return target->error ?: -ECANCELED;
-}
-
-void srp_target_put(struct srp_target *target)
-{
-	scsi_host_put(target->host);
+	wait_event_idle(target->wait, reset_is_over(target, generation));
+	/* The old session's commands are all given back or held once we have this. */
+	scoped_guard(mutex, &target->session_mutex)
+		err = locked_session(target) ? 0 : -ENOTCONN;
+	srp_resume_await_writes(&target->resume, NULL);
+	return err;
 }

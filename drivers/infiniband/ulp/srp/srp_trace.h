@@ -7,8 +7,10 @@
 
 #include <linux/tracepoint.h>
 
-#include "srp_connect.h"
-#include "srp_target.h"
+#include <scsi/scsi_device.h>
+
+#include "srp_channel.h"
+#include "srp_route.h"
 
 TRACE_DEFINE_ENUM(SRP_STEP_LOOK_UP);
 TRACE_DEFINE_ENUM(SRP_STEP_SEND);
@@ -16,8 +18,8 @@ TRACE_DEFINE_ENUM(SRP_STEP_CONNECTED);
 TRACE_DEFINE_ENUM(SRP_STEP_GIVE_UP);
 
 TRACE_EVENT(srp_login_step,
-	    TP_PROTO(const struct srp_link *link, enum srp_step step),
-	    TP_ARGS(link, step),
+	    TP_PROTO(unsigned int host, const struct srp_route *route, enum srp_step step),
+	    TP_ARGS(host, route, step),
 	    TP_STRUCT__entry(__field(unsigned int, host)
 			     __field(int, step)
 			     __field(int, error)
@@ -25,11 +27,11 @@ TRACE_EVENT(srp_login_step,
 			     __field(u16, lid)
 			     __field(u16, pkey)
 			     __field(u32, qpn)),
-	    TP_fast_assign(const struct ib_redirect *to = &srp_route_hop(&link->route)->to;
+	    TP_fast_assign(const struct ib_redirect *to = &srp_route_hop(route)->to;
 
-			   __entry->host = link->ch->target->host->host_no;
+			   __entry->host = host;
 			   __entry->step = step;
-			   __entry->error = link->route.error;
+			   __entry->error = route->error;
 			   memcpy(__entry->gid, to->gid.raw, sizeof(__entry->gid));
 			   __entry->lid = to->lid;
 			   __entry->pkey = to->pkey;
@@ -43,12 +45,12 @@ TRACE_EVENT(srp_login_step,
 		      __entry->gid, __entry->lid, __entry->pkey, __entry->qpn, __entry->error));
 
 TRACE_EVENT(srp_state,
-	    TP_PROTO(const struct srp_target *target, enum srp_target_state state),
-	    TP_ARGS(target, state),
+	    TP_PROTO(unsigned int host, const char *state),
+	    TP_ARGS(host, state),
 	    TP_STRUCT__entry(__field(unsigned int, host)
 			     __array(char, state, 16)),
-	    TP_fast_assign(__entry->host = target->host->host_no;
-			   strscpy(__entry->state, srp_state_name(state), sizeof(__entry->state));),
+	    TP_fast_assign(__entry->host = host;
+			   strscpy(__entry->state, state, sizeof(__entry->state));),
 	    TP_printk("host%u %s", __entry->host, __entry->state));
 
 DECLARE_EVENT_CLASS(srp_command,

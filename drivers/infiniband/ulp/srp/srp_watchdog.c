@@ -1,63 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Trouble that no event reports and no command's timeout covers. Runs in the target's work item. */
-#include "srp_target.h"
+#include "srp_control.h"
+#include "srp_watchdog.h"
 
-#define LONGEST_TICK_MS	5000
+#define LONGEST_TICK	(5UL * HZ)
+#define REMOVAL_SILENCE	(10 * HZ)
 
-static bool outlasted_a_command(const struct srp_target *target, unsigned long since)
+/* For each new session. */
+void srp_watchdog_start(struct srp_watchdog *dog, const struct srp_options *options,
+			unsigned long command_timeout)
 {
-	return time_after(jiffies, since + target->command_timeout);
+	*dog = (struct srp_watchdog) {
+		.interval = msecs_to_jiffies(options->keepalive_ms),
+		.while_busy = options->haste,
+		.command_timeout = command_timeout,
+		.quiet_since = jiffies,
+		.keepalive_at = jiffies,
+	};
 }
 
-static void keep_alive(struct srp_session *session)
+/* The host is being removed. A slow flush may finish, but not hold it up if the target is dead. */
+void srp_watchdog_expect_answers(struct srp_watchdog *dog)
 {
-	struct srp_watchdog *dog = &session->watchdog;
-	struct srp_target *target = session->target;
-	struct srp_channel *ch = session->channels[0];
-	u32 received = READ_ONCE(ch->received);
+	if (dog->silence_limit)
+		return;
+	dog->silence_limit = REMOVAL_SILENCE;
+	dog->interval = min_not_zero(dog->interval, (unsigned long)HZ);
+	dog->while_busy = true;
+	dog->quiet_since = jiffies;
+}
 
+static bool is_busy(const struct srp_session *session)
+{
+	unsigned int i;
+
+	for (i = 0; i < session->pool->count; i++)
+		if (READ_ONCE(session->channels[i]->unanswered))
+			return true;
+	return false;
+}
+
+/*
+ * Only the HCA judges a keep-alive: once that has its acknowledgment the path
+ * works, however long the logical unit takes. A command in flight has its own
+ * timeout, and might outlast an outage that a keep-alive would not.
+ */
+static void keep_alive(struct srp_watchdog *dog, struct srp_session *session)
+{
+	unsigned long now = jiffies;
+	u32 i, received = 0;
+
+	for (i = 0; i < session->pool->count; i++)
+		received += READ_ONCE(session->channels[i]->received);
 	if (received != dog->received) {
 		dog->received = received;
-		dog->quiet_since = jiffies;
-	} else if (READ_ONCE(ch->keepalive_waiting)) {
-		/* With commands in flight, their timeouts decide how long a target may take. */
-		if (outlasted_a_command(target, dog->quiet_since) && !scsi_host_busy(target->host))
-			srp_session_fail(session, "no answer to a keep-alive");
-	} else if (time_after_eq(jiffies,
-				 dog->quiet_since +
-				 msecs_to_jiffies(target->options.keepalive_ms))) {
-		dog->quiet_since = jiffies;
-		srp_send_keepalive(ch);
+		dog->quiet_since = now;
+	} else if (dog->silence_limit && time_after_eq(now, dog->quiet_since + dog->silence_limit)) {
+		srp_session_fail(session, SRP_LOSS_SUSPECTED, "no answer to a keep-alive");
+	} else if (time_after_eq(now, dog->quiet_since + dog->interval) &&
+		   (dog->while_busy || !is_busy(session)) &&
+		   srp_send_keepalive(session->channels[0], !dog->while_busy)) {
+		dog->keepalive_at = now;
 	}
 }
 
-/* It can send no command, and has none whose response would change that. */
-static bool is_starved(struct srp_channel *ch)
+/* Whether a failed session owes that to the keep-alive alone, which then @took so long to fail. */
+bool srp_watchdog_noticed(const struct srp_watchdog *dog, const struct srp_session *session,
+			  unsigned long *took)
 {
-	u32 i;
+	enum srp_keepalive_state state = READ_ONCE(session->channels[0]->keepalive);
 
-	if (srp_has_credit(ch))
-		return false;
-	for (i = 0; i < ch->limits.queue_size; i++)
-		if (READ_ONCE(ch->slots[i].state) == SRP_SLOT_SENT)
-			return false;
-	return true;
+	*took = state == SRP_KEEPALIVE_SENT ? jiffies - dog->keepalive_at : 0;
+	/* On iWARP a send completes when TCP has taken it. */
+	return state == SRP_KEEPALIVE_SENT || (state == SRP_KEEPALIVE_ACKED && !is_busy(session));
+}
+
+/* It can send no command, and has none whose response would change that. */
+static bool is_starved(const struct srp_channel *ch)
+{
+	return !srp_channel_has_credit(ch) && !READ_ONCE(ch->unanswered);
 }
 
 /* A command that waits for a credit has not started, so it would never time out. */
-static void check_credits(struct srp_session *session)
+static void check_credits(struct srp_watchdog *dog, struct srp_session *session)
 {
-	struct srp_watchdog *dog = &session->watchdog;
 	struct srp_channel *ch = dog->starved;
 	unsigned int i;
 
 	if (ch && is_starved(ch) && READ_ONCE(ch->received) == dog->starved_received) {
-		if (outlasted_a_command(session->target, dog->starved_since))
-			srp_session_fail(session, "the target returns no credits");
+		if (time_after(jiffies, dog->starved_since + dog->command_timeout))
+			srp_session_fail(session, SRP_LOSS_SUSPECTED,
+					 "the target returns no credits");
 		return;
 	}
 	dog->starved = NULL;
-	for (i = 0; i < session->count; i++) {
+	for (i = 0; i < session->pool->count; i++) {
 		ch = session->channels[i];
 		if (is_starved(ch)) {
 			dog->starved = ch;
@@ -69,13 +105,16 @@ static void check_credits(struct srp_session *session)
 }
 
 /* Fail @session if it is stuck. Returns the jiffies until the next call. */
-unsigned long srp_watchdog_tick(struct srp_session *session)
+unsigned long srp_watchdog_tick(struct srp_watchdog *dog, struct srp_session *session)
 {
-	u32 keepalive_ms = session->target->options.keepalive_ms;
+	unsigned int i;
 
-	srp_session_poll(session);
-	check_credits(session);
-	if (keepalive_ms)
-		keep_alive(session);
-	return msecs_to_jiffies(min_not_zero(keepalive_ms, (u32)LONGEST_TICK_MS));
+	/* Nobody else polls an idle channel, yet the target may have something to say on it. */
+	for (i = 0; i < session->pool->count; i++)
+		if (session->channels[i]->polled)
+			srp_channel_poll(session->channels[i]);
+	check_credits(dog, session);
+	if (dog->interval)
+		keep_alive(dog, session);
+	return min_not_zero(dog->interval, LONGEST_TICK);
 }
