@@ -70,6 +70,10 @@ DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
 #define SCSI_EH_RESET_TIMER BLK_EH_RESET_TIMER
 #endif
 
+#if !COMPAT_SINCE(6, 5)
+#define exec_cmd_ops sbc_ops
+#endif
+
 #if COMPAT_SINCE(7, 0)
 #define compat_queuecommand_t enum scsi_qc_status
 #else

@@ -3,6 +3,8 @@
 # Style and static analysis.
 # packages: shellcheck sparse perl
 
+SRP=drivers/infiniband/ulp/srp
+
 sources() {
 	find . -path ./build -prune -o -path ./.git -prune -o -type f "$@" -print | sort
 }
@@ -17,6 +19,30 @@ test_checkpatch() {
 	sources -name '*.[ch]' ! -name '*.mod.c' |
 		xargs -P "$(nproc)" -n 12 "$tree/scripts/checkpatch.pl" --root="$tree" --strict --terse \
 			--no-summary --show-types --ignore LINUX_VERSION_CODE,CAMELCASE --file
+}
+
+# The files of ib_srp from the top layer down, each with the number of its layer.
+srp_layers() {
+	awk '/^srp-[a-z]* :=/ { for (i = 3; i <= NF; i++) print "srp_" $i, NR }' "$SRP/Kbuild"
+}
+
+test_each_layer_of_ib_srp_knows_only_those_below() {
+	local name layer header
+	local -A layers
+
+	while read -r name layer; do
+		layers[$name]=$layer
+	done < <(srp_layers)
+	# Headers without a file of their own.
+	layers[srp_cm]=${layers[srp_cm_ib]} layers[srp_login]=${layers[srp_session]}
+	for name in "${!layers[@]}"; do
+		while read -r header; do
+			assert_true "${layers[$header]} >= ${layers[$name]}" "$name includes $header"
+			[[ $header == "$name" ]] || echo "$name $header"
+		done < <(sed -n 's/^#include "\(.*\)\.h"/\1/p' "$SRP/$name".[ch])
+	done >"$SCRATCH/includes"
+	# This fails on a circle.
+	tsort "$SCRATCH/includes" | grep -x srp_target
 }
 
 test_shellcheck() {

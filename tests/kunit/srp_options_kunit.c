@@ -10,7 +10,7 @@
 #define CLEAN	"id_ext=0002c903000a0b0c,ioc_guid=0002c903000a0b0d," \
 		"dgid=fe800000000000000002c903000a0b0e,pkey=ffff,service_id=abcdef"
 
-static const struct srp_params params = { .cmd_sg_entries = 12 };
+static const struct srp_params params = { .cmd_sg_entries = 12, .write_grace_ms = 1234 };
 static char message[SRP_MESSAGE_LEN];
 
 static int parse(struct srp_options *options, const char *line)
@@ -38,7 +38,34 @@ static void line_of_ibsrpdm_and_defaults(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o.queue_size, 62);
 	KUNIT_EXPECT_EQ(test, o.cmd_sg_entries, 12);
 	KUNIT_EXPECT_EQ(test, o.tl_retry_count, 7);
+	KUNIT_EXPECT_EQ(test, o.keepalive_ms, 5000);
+	KUNIT_EXPECT_EQ(test, o.write_grace_ms, 1234);
+	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_NONE);
 	KUNIT_EXPECT_FALSE(test, srp_uses_rdma_cm(&o));
+}
+
+static void haste_is_only_what_the_user_gave(struct kunit *test)
+{
+	struct srp_options o;
+
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN) && !o.haste);
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=0,ack_timeout_ms=0") && !o.haste);
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=5000") && o.haste);
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",ack_timeout_ms=60") && o.haste);
+}
+
+static void write_options(struct kunit *test)
+{
+	struct srp_options o;
+
+	KUNIT_ASSERT_EQ(test, parse(&o, CLEAN ", Write_Fence = ORDERED\r\nwrite_grace_ms=0"), 0);
+	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_ORDERED);
+	KUNIT_EXPECT_EQ(test, o.write_grace_ms, 0);
+	KUNIT_ASSERT_EQ(test, parse(&o, CLEAN ",write_fence=ordered,write_fence=Off"), 0);
+	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_NONE);
+	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",write_fence=1"), -EINVAL);
+	KUNIT_EXPECT_STREQ(test, message, "bad value '1' for write_fence: expected none or ordered");
+	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",write_grace_ms=600001"), -EINVAL);
 }
 
 static void every_option_lands_in_its_field(struct kunit *test)
@@ -198,6 +225,8 @@ static void damaged_lines(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(line_of_ibsrpdm_and_defaults),
+	KUNIT_CASE(haste_is_only_what_the_user_gave),
+	KUNIT_CASE(write_options),
 	KUNIT_CASE(every_option_lands_in_its_field),
 	KUNIT_CASE(input_as_people_type_it),
 	KUNIT_CASE(refusals_name_the_option_and_what_it_allows),

@@ -16,10 +16,6 @@
 
 #include "versions.h"
 
-#if !COMPAT_SINCE(6, 5)
-#define exec_cmd_ops sbc_ops
-#endif
-
 struct store {
 	struct se_device dev;
 	size_t size;

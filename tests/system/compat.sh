@@ -148,7 +148,7 @@ test_both_drivers_show_the_same() {
 	observe load_intree_initiator >/mnt/share/in-tree
 	# The in-tree driver's own warnings are not ours to fail on.
 	dmesg -C
-	observe load_initiator >/mnt/share/ours
+	observe load_initiator | grep -vE '[ /]write_(fence|grace_ms)=' >/mnt/share/ours
 	assert_true "$(wc -l </mnt/share/ours) > 400" observations
 	diff /mnt/share/{in-tree,ours} >/run/diff || status=$?
 	assert_eq "$(grep '^[<>]' /run/diff)" "$(
@@ -196,7 +196,7 @@ test_refusals_reach_the_log() {
 	assert_refused "$ADD_TARGET" "$(printf '%4096s' x)" "too long"
 	echo 16384 >$PARAMETERS/max_imm_data
 	assert_refused "$ADD_TARGET" "$(target_line 1)" "Connection reset"
-	assert_logged "IU length too large; lower it with max_it_iu_size"
+	assert_logged "IU length too large; lower it with max_it_iu_size .16452 bytes"
 	add_target " $(target_line 1 "DGID=$(gid_of 1) , Max_IT_IU_Size=8260,,queue_size=200")"$'\r'
 	assert_logged "queue_size lowered from 200 to 127"
 }

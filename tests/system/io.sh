@@ -144,10 +144,15 @@ test_lun_and_host_reset() {
 	verify_io
 }
 
+test_own_limit_is_not_blamed_on_the_hca() {
+	login_from 0 max_sect=100000,queue_size=1
+	assert_logged "max_sect lowered from 100000 to 65536 by this driver's limit"
+}
+
 test_profile_small() {
 	echo 500 >/sys/module/softib/parameters/delay_us
 	login_from $SMALL
-	assert_logged "queue_size lowered from 62 to 11"
+	assert_logged "queue_size lowered from 62 to 10"
 	fabric log
 	verify_mixed_io
 	assert_commands '020009' # half a mebibyte, 16 pages at a time

@@ -201,7 +201,7 @@ test_reconnect_with_the_portal_gone() {
 	fabric log
 	fabric qp-error softib0
 	wait_for 2 reconnected 1
-	assert_path_queries 0
+	assert_path_queries 1
 	assert_packets 1 "${SENT[@]}" cm=REQ
 	assert_req_to $TARGET pkey=0x8b02
 	assert_data_goes_to $TARGET 0x8b02

@@ -132,6 +132,7 @@ test_every_login_refusal() {
 		script refusal $((reason++))
 		assert_login_fails 'Connection reset' "$cause"
 	done
+	assert_logged "does not list this initiator .0x0000000000000000$(guid_of 0 | cut -c 3-)"
 	script cm_reject 28
 	assert_login_fails 'Connection reset' 'no reason given'
 	script cm_reject 3
@@ -195,6 +196,13 @@ test_credits_only_by_request() {
 	find_host
 	assert_true "$(<"$SCRIPTED/cred_rsps") > 5"
 	assert_file "$HOST/reconnects" 0
+}
+
+test_credits_straight_after_the_login() {
+	script credits 0
+	script greeting 5
+	connect
+	assert_tally cred_rsps 1
 }
 
 test_credits_taken_away_and_given_back() {
@@ -309,10 +317,26 @@ test_buffer_is_closed_after_its_command() {
 	connect
 	script order touch 1
 	await_reconnects 1
+	assert_match "$(<"$HOST/last_error")" 'access'
 	write_disk
 	script order touch 0
 	await_reconnects 2
 	assert_tally rdma_refused 2
+}
+
+test_key_of_a_lost_session_opens_nothing() {
+	connect
+	script fault hold
+	assert_read_back &
+	assert_tally held 1
+	script hung 1
+	script order disconnect
+	await_reconnects 1
+	script order touch-held 1
+	assert_tally rdma_refused 1
+	script hung 0
+	script order release
+	wait $!
 }
 
 test_buffer_is_open_only_as_needed() {
@@ -409,6 +433,17 @@ test_resets_by_hand() {
 	sg_reset --no-esc --host "$DISK"
 	wait $!
 	assert_recovery 0 1 1
+}
+
+test_lun_reset_repeats_the_commands_of_sd() {
+	connect
+	script hung 1
+	echo 1 >"/sys/block/${DISK##*/}/device/rescan" &
+	assert_tally held 1
+	script hung 0
+	sg_reset --no-esc --device "$DISK"
+	wait $!
+	assert_eq "$(dmesg | grep -ciE 'failed|assum')" 0 "complaints of sd"
 }
 
 test_keepalive_outlives_a_lun_reset() {

@@ -3,7 +3,7 @@
 # Seeded faults on two paths to ib_srpt, whose store stalls and reorders writes. fio verifies its
 # blocks, and a few hot ones are overwritten with numbered versions, of which none may go back.
 # A variant is FAULTS-SEED[-GRACE]; "make soak" runs a long one on the debug kernel.
-# guest 30-1: --kernel 6.12
+# guest 32-1: --kernel 6.12
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh
@@ -296,6 +296,8 @@ inject_faults() {
 		kind=${KINDS[n % ${#KINDS[@]}]} p=$((RANDOM % 2))
 		# Starting OpenSM costs as much as five other faults, so do it every fourth round.
 		[[ $kind != sm_restart ]] || ((n / ${#KINDS[@]} % 4 == 0)) || kind=qp_error
+		# A disk that has had a reset gets no fence any more, so leave those to the second half.
+		[[ $kind != lun_reset ]] || ((n >= FAULTS / 2)) || kind=qp_error
 		near=${NEAR[p]} far=${FAR[p]}
 		echo "seed $SEED, fault $((n + 1)): $kind on path $p"
 		echo "${timeouts[RANDOM % 3]}" >"${rports[p]}/fast_io_fail_tmo"

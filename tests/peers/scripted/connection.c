@@ -210,8 +210,6 @@ static void answer_login(struct connection *c)
 	if (join_nexus(c) >= script.max_channels)
 		refusal = SRP_LOGIN_REJ_CHANNEL_LIMIT_REACHED;
 	rej.reason = cpu_to_be32(refusal);
-	if (script.deaf)
-		return;
 	if (script.cm_reject)
 		ib_send_cm_rej(c->id, script.cm_reject, NULL, 0, NULL, 0);
 	else if (refusal)
@@ -221,6 +219,12 @@ static void answer_login(struct connection *c)
 	connection_close(c);
 }
 
+static void greet(struct connection *c)
+{
+	guard(mutex)(&c->lock);
+	order_credit(c, script.greeting);
+}
+
 static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
 	struct connection *c = id->context;
@@ -228,9 +232,14 @@ static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	if (event->event != IB_CM_REQ_RECEIVED) {
 		if (event->event != IB_CM_RTU_RECEIVED && event->event != IB_CM_USER_ESTABLISHED)
 			connection_close(c);
+		else if (script.greeting)
+			greet(c);
 		return 0;
 	}
 	atomic_inc(&tally.requests);
+	/* After this error ib_cm forgets the REQ, and so takes its repetition for a new one. */
+	if (script.deaf)
+		return -ENOMEM;
 	c = kzalloc(sizeof(*c), GFP_KERNEL);
 	if (!c)
 		return -ENOMEM;

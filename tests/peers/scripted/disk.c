@@ -41,11 +41,35 @@ static void locate(const u8 *cdb, struct task *task)
 		task->data = disk + offset;
 }
 
-/* Say what data @cdb moves. Any that is not on the disk is put in @reply. */
-void disk_decode(const u8 *cdb, u8 reply[64], struct task *task)
+/* Of the VPD pages there are only the list of them, and the serial number. */
+static void inquire(const u8 *cdb, u8 lun, u8 reply[64], struct task *task)
 {
 	/* SCSI-2, so that nobody asks for a list of LUNs. It queues commands. */
 	static const u8 inquiry[] = "\0\0\2\2\37\0\0\2TEST    SCRIPTED        0001";
+	static const u8 pages[] = { 0, 0, 0, 2, 0, 0x80 };
+
+	if (!cdb[1]) {
+		task->len = sizeof(inquiry) - 1;
+		memcpy(reply, inquiry, task->len);
+		if (script.serial)
+			reply[2] = 5;
+	} else if (script.serial && !cdb[2]) {
+		task->len = sizeof(pages);
+		memcpy(reply, pages, task->len);
+	} else if (script.serial && cdb[2] == 0x80) {
+		put_unaligned_be32(0x00800000 + sprintf(reply + 4, "%u-%u", script.serial, lun),
+				   reply);
+		task->len = 4 + reply[3];
+	} else {
+		refuse(task, ASC_BAD_FIELD);
+	}
+	task->len = min_t(u32, task->len, get_unaligned_be16(cdb + 3));
+}
+
+/* Say what data @cdb moves. Any that is not on the disk is put in @reply. */
+void disk_decode(const u8 *cdb, u8 lun, u8 reply[64], struct task *task)
+{
+	static const u8 luns[24] = { [3] = 16, [17] = 1 };
 	/* The write cache is on. */
 	static const u8 mode[24] = { 23, 0, 0, 0, 8, 18, 4 };
 
@@ -55,10 +79,11 @@ void disk_decode(const u8 *cdb, u8 reply[64], struct task *task)
 	case SYNCHRONIZE_CACHE:
 		break;
 	case INQUIRY:
-		task->len = min_t(u32, sizeof(inquiry) - 1, cdb[4]);
-		memcpy(reply, inquiry, task->len);
-		if (cdb[1])
-			refuse(task, ASC_BAD_FIELD);
+		inquire(cdb, lun, reply, task);
+		break;
+	case REPORT_LUNS:
+		task->len = min_t(u32, sizeof(luns), get_unaligned_be32(cdb + 6));
+		memcpy(reply, luns, task->len);
 		break;
 	case MODE_SENSE:
 		task->len = min_t(u32, sizeof(mode), cdb[4]);

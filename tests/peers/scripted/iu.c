@@ -18,6 +18,8 @@ struct response {
 	};
 };
 
+static struct srp_direct_buf held_buffer;
+
 static void send_iu(struct connection *c, void *iu, u32 len)
 {
 	void *copy = kmemdup(iu, len, GFP_KERNEL);
@@ -90,6 +92,13 @@ void order_touch(struct connection *c, int write)
 	if (c->last_buffer.len)
 		connection_post(c, write ? IB_WR_RDMA_WRITE : IB_WR_RDMA_READ, c->reply, 1,
 				&c->last_buffer);
+}
+
+/* Use the buffer of the last command that a fault has held, on whichever connection that was. */
+void order_touch_held(struct connection *c, int write)
+{
+	c->last_buffer = held_buffer;
+	order_touch(c, write);
 }
 
 static void start_response(struct response *rsp, u64 tag)
@@ -254,7 +263,7 @@ static void execute(struct connection *c, struct receive *receive, enum fault fa
 	struct task task;
 	int unused;
 
-	disk_decode(cmd->cdb, c->reply, &task);
+	disk_decode(cmd->cdb, cmd->lun.scsi_lun[1], c->reply, &task);
 	if (fault == FAULT_HALF)
 		task.len /= 2;
 	else if (fault == FAULT_NOTHING)
@@ -280,14 +289,14 @@ static void command(struct connection *c, struct receive *receive)
 	const struct srp_cmd *cmd = receive->iu;
 	enum fault fault = FAULT_NONE;
 
-	if (cmd->cdb[0] == INQUIRY && !cmd->cdb[4])
+	if (cmd->cdb[0] == INQUIRY && !cmd->cdb[3] && !cmd->cdb[4])
 		atomic_inc(&tally.keepalives);
 	if (cmd->cdb[0] == script.drop_at) {
 		script.drop_at = -1;
 		connection_close(c);
 		return;
 	}
-	if (script.hung)
+	if (script.hung || cmd->lun.scsi_lun[1] == script.mute_lun)
 		fault = FAULT_HOLD;
 	else if ((cmd->cdb[0] == READ_10 || cmd->cdb[0] == WRITE_10) &&
 		 atomic_dec_if_positive(&script.faults) >= 0)
@@ -296,6 +305,8 @@ static void command(struct connection *c, struct receive *receive)
 		execute(c, receive, fault);
 		return;
 	}
+	if (!script.hung && cmd->buf_fmt == SRP_DATA_DESC_DIRECT)
+		memcpy(&held_buffer, cmd->add_data, sizeof(held_buffer));
 	list_add_tail(&receive->held, &c->held);
 	atomic_inc(&tally.held);
 }

@@ -10,6 +10,7 @@ static const struct script good_behaviour = {
 	.max_ti_iu = SZ_256,
 	.login_opcode = SRP_LOGIN_RSP,
 	.max_channels = UINT_MAX,
+	.mute_lun = -1,
 	.drop_at = -1,
 };
 
@@ -27,6 +28,9 @@ module_param_named(max_channels, script.max_channels, uint, 0644);
 module_param_named(deaf, script.deaf, bool, 0644);
 module_param_named(hung, script.hung, bool, 0644);
 module_param_named(credit_by_request, script.credit_by_request, bool, 0644);
+module_param_named(serial, script.serial, uint, 0644);
+module_param_named(mute_lun, script.mute_lun, int, 0644);
+module_param_named(greeting, script.greeting, int, 0644);
 module_param_named(drop_at, script.drop_at, int, 0644);
 module_param_named(requests, tally.requests.counter, int, 0444);
 module_param_named(channels, tally.channels.counter, int, 0444);
@@ -119,6 +123,7 @@ static int set_order(const char *text, const struct kernel_param *param)
 		{ "opcode", order_opcode },
 		{ "strays", order_strays },
 		{ "touch", order_touch },
+		{ "touch-held", order_touch_held },
 		{ "disconnect", order_disconnect },
 	};
 	int i, argument = 0;

@@ -49,6 +49,9 @@ struct script {
 	u8 login_opcode, login_flags;
 	unsigned int refusal, cm_reject, max_channels;
 	bool deaf, hung, credit_by_request;
+	unsigned int serial;	/* if not 0, there are two SPC-3 units, and this names them */
+	int mute_lun;		/* its commands are held */
+	int greeting;		/* credits that are sent as soon as a login is confirmed */
 	int drop_at;		/* disconnect on this opcode, once */
 	int fault, on_abort, on_reset;
 	atomic_t faults;
@@ -117,7 +120,7 @@ int connection_post(struct connection *c, enum ib_wr_opcode opcode, void *data, 
 /* disk.c */
 int disk_create(void);
 void disk_destroy(void);
-void disk_decode(const u8 *cdb, u8 reply[64], struct task *task);
+void disk_decode(const u8 *cdb, u8 lun, u8 reply[64], struct task *task);
 
 /* iu.c: all are called with the connection's lock held. */
 void iu_received(struct connection *c, struct receive *receive);
@@ -128,6 +131,7 @@ void order_event(struct connection *c, int delta);
 void order_logout(struct connection *c, int reason);
 void order_opcode(struct connection *c, int opcode);
 void order_strays(struct connection *c, int count);
+void order_touch_held(struct connection *c, int write);
 void order_touch(struct connection *c, int write);
 
 #endif

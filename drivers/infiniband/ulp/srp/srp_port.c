@@ -7,9 +7,11 @@
 #include "srp_host.h"
 #include "srp_port.h"
 #include "srp_target.h"
+#include "srp_work.h"
 
 #define SRP_MAX_TARGETS		512	/* per port */
 #define SRP_HISTORY_LINES	16
+#define WRITER_CHECK		(HZ / 20)
 
 struct srp_port {
 	struct device dev;
@@ -33,8 +35,9 @@ struct srp_member {
 	struct list_head entry;
 	struct srp_port *port;
 	struct Scsi_Host *host;
-	/* Whose write to add_target a signal has interrupted, and may now come again; or 0. */
-	pid_t interrupted;
+	/* Whose write to add_target a signal has interrupted, and may now come again; or NULL. */
+	struct pid *interrupted;
+	struct delayed_work writer_work;
 };
 
 #define to_port(p) container_of(p, struct srp_port, dev)
@@ -88,8 +91,13 @@ static void srp_member_gone(void *owner)
 	struct srp_member *member = owner;
 	struct srp_port *port = member->port;
 
+	/* Whoever has the lock after this sees the state, and does not start that work. */
+	spin_lock(&port->lock);
+	spin_unlock(&port->lock);
+	cancel_delayed_work_sync(&member->writer_work);
 	guard(spinlock)(&port->lock);
 	list_del(&member->entry);
+	put_pid(member->interrupted);
 	kfree(member);
 	wake_up_all(&port->wait);
 }
@@ -137,6 +145,30 @@ static int refuse(struct srp_port *port, int err, const char *why)
 	return err;
 }
 
+static bool has_exited(struct pid *pid)
+{
+	struct task_struct *task;
+
+	guard(rcu)();
+	task = pid_task(pid, PIDTYPE_PID);
+	return !task || READ_ONCE(task->exit_state);
+}
+
+/* A shell catches SIGINT and SIGTERM, and dies of them only afterwards. */
+static void srp_writer_work(struct work_struct *work)
+{
+	struct srp_member *member = container_of(work, struct srp_member, writer_work.work);
+	struct srp_target *target = shost_priv(member->host);
+
+	guard(spinlock)(&member->port->lock);
+	if (!member->interrupted || !srp_target_is_starting(target))
+		return;
+	if (has_exited(member->interrupted))
+		srp_target_remove(target);
+	else
+		queue_delayed_work(srp_wq[SRP_WQ_TIMER], &member->writer_work, WRITER_CHECK);
+}
+
 static int start_target(struct srp_port *port, struct Scsi_Host *host)
 {
 	struct srp_member *member = kzalloc(sizeof(*member), GFP_KERNEL);
@@ -146,6 +178,7 @@ static int start_target(struct srp_port *port, struct Scsi_Host *host)
 		return -ENOMEM;
 	member->port = port;
 	member->host = host;
+	INIT_DELAYED_WORK(&member->writer_work, srp_writer_work);
 	wait_event_interruptible(port->wait, (err = enrol(port, member)) != -EAGAIN);
 	if (!err)
 		return 0;
@@ -165,11 +198,12 @@ static struct Scsi_Host *resume_write(struct srp_port *port, const struct srp_op
 
 	guard(spinlock)(&port->lock);
 	list_for_each_entry(member, &port->members, entry) {
-		if (member->interrupted != task_pid_nr(current) ||
+		if (member->interrupted != task_pid(current) ||
 		    memcmp(options_of(member->host), options, sizeof(*options)) ||
 		    srp_target_state(shost_priv(member->host)) >= SRP_REMOVING)
 			continue;
-		member->interrupted = 0;
+		put_pid(member->interrupted);
+		member->interrupted = NULL;
 		get_device(&member->host->shost_gendev);
 		return member->host;
 	}
@@ -181,9 +215,12 @@ static void interrupt_write(struct srp_port *port, struct Scsi_Host *host)
 	struct srp_member *member;
 
 	guard(spinlock)(&port->lock);
-	list_for_each_entry(member, &port->members, entry)
-		if (member->host == host)
-			member->interrupted = task_pid_nr(current);
+	list_for_each_entry(member, &port->members, entry) {
+		if (member->host != host || srp_target_state(shost_priv(host)) >= SRP_REMOVING)
+			continue;
+		member->interrupted = get_pid(task_pid(current));
+		queue_delayed_work(srp_wq[SRP_WQ_TIMER], &member->writer_work, WRITER_CHECK);
+	}
 }
 
 static int await_target(struct srp_port *port, struct Scsi_Host *host)

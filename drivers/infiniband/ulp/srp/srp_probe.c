@@ -14,6 +14,8 @@ enum srp_probe_state {
 struct srp_probe {
 	enum srp_probe_state state;
 	bool send_pending;
+	bool ordered;
+	unsigned long sent_at;
 	u64 tag, lun;
 	struct ib_cqe cqe;
 	struct srp_probe_answer answer;
@@ -240,6 +242,8 @@ int srp_probe_send(struct srp_channel *ch, const struct srp_probe_request *reque
 	probe->send_pending = true;
 	probe->tag += SRP_TAG_GENERATION;
 	probe->lun = request->lun;
+	probe->ordered = request->ordered;
+	probe->sent_at = jiffies;
 	probe->answer = (struct srp_probe_answer) {
 		.context = request->context,
 		.status = SAM_STAT_TASK_ABORTED,
@@ -316,8 +320,25 @@ bool srp_probe_received(struct srp_channel *ch, const struct srp_rsp *rsp, u32 l
 	return true;
 }
 
-/* The target has confirmed a reset of @lun, and will not answer what it had for it. */
-void srp_probe_dropped(struct srp_channel *ch, u64 lun)
+/* Find one that has gone unanswered for @age. An ordered one may rightly take any time. */
+bool srp_probe_find_stale(struct srp_channel *ch, unsigned long age, u64 *lun, u64 *tag)
+{
+	struct srp_probe *probe;
+
+	lockdep_assert_held(&ch->lock);
+	for_each_probe(probe, ch->probes) {
+		if (probe->state == SRP_PROBE_SENT && !probe->ordered &&
+		    time_after(jiffies, probe->sent_at + age)) {
+			*lun = probe->lun;
+			*tag = probe->tag;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The target will not answer the probe @tag; or, if that is 0, any for @lun. */
+void srp_probe_dropped(struct srp_channel *ch, u64 lun, u64 tag)
 {
 	struct srp_probe *probe;
 
@@ -325,7 +346,8 @@ void srp_probe_dropped(struct srp_channel *ch, u64 lun)
 	if (!ch->probes)
 		return;
 	for_each_probe(probe, ch->probes) {
-		if (probe->state == SRP_PROBE_SENT && probe->lun == lun) {
+		if (probe->state == SRP_PROBE_SENT && probe->lun == lun &&
+		    (!tag || probe->tag == tag)) {
 			probe->state = SRP_PROBE_ANSWERED;
 			notify_if_over(ch->probes, probe);
 		}

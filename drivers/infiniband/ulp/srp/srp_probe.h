@@ -38,6 +38,7 @@ bool srp_probe_reap(struct srp_channel *ch, struct srp_probe_answer *answer,
 void srp_probe_forget(struct srp_channel *ch, const void *context);
 
 bool srp_probe_received(struct srp_channel *ch, const struct srp_rsp *rsp, u32 len);
-void srp_probe_dropped(struct srp_channel *ch, u64 lun);
+bool srp_probe_find_stale(struct srp_channel *ch, unsigned long age, u64 *lun, u64 *tag);
+void srp_probe_dropped(struct srp_channel *ch, u64 lun, u64 tag);
 
 #endif

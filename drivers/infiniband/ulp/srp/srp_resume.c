@@ -20,10 +20,18 @@
 #define FENCE_PAUSE	(HZ / 10)
 #define CREDIT_PAUSE	msecs_to_jiffies(10)
 #define FIRST_CHECK	HZ
+#define ANSWER_TIMEOUT	(5 * HZ)	/* of a probe that somebody sleeps on */
+#define ABORTED_BITS	12
 
 static DEFINE_MUTEX(srp_units_mutex);
 /* The units that may carry a fence, by identity. */
 static DEFINE_HASHTABLE(srp_fencing_units, 8);
+/*
+ * The units that have had an abort or a reset, by a hash of their identity. LIO
+ * then counts the aborted command as running for ever, and one ORDERED command
+ * would stop the unit for good. So these get no fence, even on a later host.
+ */
+static DECLARE_BITMAP(srp_aborted_units, 1 << ABORTED_BITS);
 
 /* Too large for a stack. Guarded by the mutex. */
 static struct {
@@ -47,10 +55,42 @@ static void note_change(struct srp_resume *resume)
 	wake_up_all(resume->wait);
 }
 
+/* What somebody waits for. It is tested under the mutex. */
+struct srp_resume_wait {
+	bool (*done)(struct srp_resume *resume, struct srp_unit *unit);
+	struct scsi_device *sdev;	/* optional; it may be deleted meanwhile, and lose its unit */
+	bool (*give_up)(void *context);	/* optional; tested whenever resume->wait is woken */
+	void *context;
+};
+
+/* Returns with the mutex held, and true if what was waited for has happened. */
+static bool wait_and_lock(struct srp_resume *resume, const struct srp_resume_wait *wait, long left)
+{
+	unsigned int changes;
+
+	for (;;) {
+		mutex_lock(&srp_units_mutex);
+		if (wait->done(resume, wait->sdev ? wait->sdev->hostdata : NULL))
+			return true;
+		if (!left || (wait->give_up && wait->give_up(wait->context)))
+			return false;
+		changes = resume->changes;
+		mutex_unlock(&srp_units_mutex);
+		left = wait_event_idle_timeout(*resume->wait, READ_ONCE(resume->changes) != changes ||
+					       (wait->give_up && wait->give_up(wait->context)),
+					       left);
+	}
+}
+
 static u32 twins_key(const struct srp_unit *unit)
 {
 	return unit->identity.len ? jhash(unit->identity.bytes, unit->identity.len, 0) :
-				    hash_ptr(unit, 32);
+				    unit->sdev->lun;
+}
+
+static unsigned int aborted_bit(const struct srp_unit *unit)
+{
+	return hash_32(twins_key(unit), ABORTED_BITS);
 }
 
 /* Its identity, or its lack of one, is known from here on. */
@@ -128,6 +168,8 @@ static void reap_answers(struct srp_resume *resume)
 		unit->probe = SRP_UNIT_IDLE;
 		if (unread && unit->verdict != SRP_UNIT_UNREAD)
 			enrol(unit);
+		if (srp_unit_is_ours(unit))
+			WRITE_ONCE(resume->in_use, true);
 		note_change(resume);
 	}
 }
@@ -147,6 +189,8 @@ static void ask_for_fences(struct srp_unit *holder)
 {
 	struct srp_unit *carrier;
 
+	if (test_bit(aborted_bit(holder), srp_aborted_units))
+		return;
 	hash_for_each_possible(srp_fencing_units, carrier, twins, twins_key(holder)) {
 		if (!carrier->resume->ch || carrier->probe != SRP_UNIT_IDLE ||
 		    carrier->fence_wanted || time_before(jiffies, carrier->not_before) ||
@@ -270,21 +314,35 @@ void srp_resume_stop(struct srp_resume *resume)
 	cancel_delayed_work_sync(&resume->work);
 }
 
-static void uncheck_units(struct srp_resume *resume)
+static void uncheck_units(struct srp_resume *resume, unsigned long expected_for)
 {
 	struct srp_unit *unit;
+	bool in_use = false;
 
-	list_for_each_entry(unit, &resume->units, entry)
-		srp_unit_uncheck(unit);
+	list_for_each_entry(unit, &resume->units, entry) {
+		if (unit->probe == SRP_UNIT_FENCING)
+			unit->fence_doubt_until = jiffies + resume->grace;
+		srp_unit_uncheck(unit, expected_for);
+		in_use |= srp_unit_is_ours(unit);
+	}
+	WRITE_ONCE(resume->in_use, in_use);
+	note_change(resume);
 }
 
-/* There is a new session, to the port @gid. Start checking, on its first channel. */
-void srp_resume_attach(struct srp_resume *resume, struct srp_channel *ch, const union ib_gid *gid)
+/**
+ * srp_resume_attach() - start checking the units, on a new session
+ * @resume: without a session
+ * @ch: its first channel
+ * @gid: the port that it leads to
+ * @expected_for: how long I/O waits for a unit that is absent
+ */
+void srp_resume_attach(struct srp_resume *resume, struct srp_channel *ch, const union ib_gid *gid,
+		       unsigned long expected_for)
 {
 	guard(mutex)(&srp_units_mutex);
 	resume->ch = ch;
 	resume->gid = *gid;
-	uncheck_units(resume);
+	uncheck_units(resume, expected_for);
 	srp_probe_listen(ch, srp_resume_probe_answered, resume);
 	srp_resume_kick(resume);
 }
@@ -295,16 +353,14 @@ void srp_resume_detach(struct srp_resume *resume)
 	guard(mutex)(&srp_units_mutex);
 	srp_probe_listen(resume->ch, NULL, NULL);
 	resume->ch = NULL;
-	uncheck_units(resume);
+	uncheck_units(resume, 0);
 }
 
-/* Whether this session leads to the target that was scanned. */
-enum srp_search srp_resume_search(struct srp_resume *resume)
+static enum srp_search search_units(struct srp_resume *resume)
 {
 	enum srp_search search = SRP_SEARCH_FOUND;
 	struct srp_unit *unit;
 
-	guard(mutex)(&srp_units_mutex);
 	list_for_each_entry(unit, &resume->units, entry) {
 		if (!unit->identity.len)
 			continue;
@@ -315,6 +371,24 @@ enum srp_search srp_resume_search(struct srp_resume *resume)
 		else if (search == SRP_SEARCH_FOUND)
 			search = SRP_SEARCH_NOT_FOUND;
 	}
+	return search;
+}
+
+static bool search_is_decided(struct srp_resume *resume, struct srp_unit *unit)
+{
+	return search_units(resume) != SRP_SEARCH_UNDECIDED;
+}
+
+/* Whether this session leads to the target that was scanned. With @give_up, waits for a while. */
+enum srp_search srp_resume_search(struct srp_resume *resume, bool (*give_up)(void *context),
+				  void *context)
+{
+	const struct srp_resume_wait wait = { search_is_decided, NULL, give_up, context };
+	enum srp_search search;
+
+	wait_and_lock(resume, &wait, give_up ? ANSWER_TIMEOUT : 0);
+	search = search_units(resume);
+	mutex_unlock(&srp_units_mutex);
 	return search;
 }
 
@@ -339,19 +413,61 @@ int srp_resume_add_unit(struct srp_resume *resume, struct scsi_device *sdev)
 		return -ENOMEM;
 	srp_unit_init(unit, sdev);
 	unit->resume = resume;
-	sdev->hostdata = unit;
 	guard(mutex)(&srp_units_mutex);
+	sdev->hostdata = unit;
 	list_add(&unit->entry, &resume->units);
 	return 0;
 }
 
-/* Returns whether the unit is ours, after waiting for its verdict. */
-bool srp_resume_await_check(struct scsi_device *sdev, unsigned long timeout)
+static bool check_is_over(struct srp_resume *resume, struct srp_unit *unit)
 {
-	struct srp_unit *unit = sdev->hostdata;
+	return !unit || !resume->ch || READ_ONCE(unit->checked);
+}
 
-	wait_event_timeout(*unit->resume->wait, READ_ONCE(unit->checked), timeout);
-	return srp_unit_is_ours(unit);
+static bool await_check(struct srp_resume *resume, struct scsi_device *sdev, long timeout)
+{
+	bool ours;
+
+	wait_and_lock(resume, &(struct srp_resume_wait) { check_is_over, sdev }, timeout);
+	ours = sdev->hostdata && srp_unit_is_ours(sdev->hostdata);
+	mutex_unlock(&srp_units_mutex);
+	return ours;
+}
+
+/* Returns whether the unit is ours, after waiting a while for its verdict. */
+bool srp_resume_await_check(struct srp_resume *resume, struct scsi_device *sdev)
+{
+	return await_check(resume, sdev, ANSWER_TIMEOUT);
+}
+
+/* Also sees to it that no further fence is sent. */
+static bool fences_are_over(struct srp_resume *resume, struct srp_unit *unit)
+{
+	struct srp_unit *twin;
+	bool over = true;
+
+	if (!unit)
+		return true;
+	__set_bit(aborted_bit(unit), srp_aborted_units);
+	hash_for_each_possible(srp_fencing_units, twin, twins, twins_key(unit)) {
+		if (twins_key(twin) != twins_key(unit))
+			continue;
+		twin->fence_wanted = false;
+		over &= twin->probe != SRP_UNIT_FENCING &&
+			!time_in_range_open(jiffies, twin->fence_doubt_until - twin->resume->grace,
+					    twin->fence_doubt_until);
+	}
+	return over;
+}
+
+/* An abort or a reset is to be sent. Returns false if it might hit a command that a fence awaits. */
+bool srp_resume_allow_task_mgmt(struct srp_resume *resume, struct scsi_device *sdev)
+{
+	bool over = wait_and_lock(resume, &(struct srp_resume_wait) { fences_are_over, sdev },
+				  ANSWER_TIMEOUT);
+
+	mutex_unlock(&srp_units_mutex);
+	return over;
 }
 
 /* We keep our own copy of the identity, since a rescan refreshes the midlayer's. */
@@ -363,12 +479,13 @@ void srp_resume_scanned_unit(struct scsi_device *sdev)
 		srp_unit_scanned(unit);
 		if (unit->verdict == SRP_UNIT_NAMELESS) {
 			enrol(unit);
+			WRITE_ONCE(unit->resume->in_use, true);
 			return;
 		}
 	}
 	srp_resume_kick(unit->resume);
 	/* The gate would do, but the midlayer tries that only every few milliseconds. */
-	srp_resume_await_check(sdev, FIRST_CHECK);
+	await_check(unit->resume, sdev, FIRST_CHECK);
 }
 
 /* It has no commands any more. */
@@ -384,8 +501,9 @@ void srp_resume_remove_unit(struct scsi_device *sdev)
 			srp_probe_forget(unit->resume->ch, unit);
 		hash_del(&unit->twins);
 		list_del(&unit->entry);
+		sdev->hostdata = NULL;
+		note_change(unit->resume);
 	}
-	sdev->hostdata = NULL;
 	kfree(unit);
 }
 
@@ -394,7 +512,7 @@ int srp_resume_admit(struct scsi_cmnd *scmd)
 {
 	struct srp_unit *unit = scmd->device->hostdata;
 	bool ask = false;
-	int err = srp_unit_admit(unit, scmd, &ask);
+	int err = srp_unit_admit(unit, scmd, !READ_ONCE(unit->resume->in_use), &ask);
 
 	if (ask)
 		srp_resume_kick(unit->resume);
@@ -417,24 +535,29 @@ bool srp_resume_hold(struct srp_resume *resume, struct scsi_cmnd *scmd)
 	return true;
 }
 
-/* A hold ends under the mutex, so after this we are done with its command. */
-static void let_holds_end(void)
+void srp_resume_await_command(struct srp_resume *resume, struct scsi_cmnd *scmd)
 {
+	wait_event_idle(*resume->wait, !srp_is_held(scmd));
+	/* A hold ends under the mutex, so after this we are done with the command. */
 	mutex_lock(&srp_units_mutex);
 	mutex_unlock(&srp_units_mutex);
 }
 
-void srp_resume_await_command(struct srp_resume *resume, struct scsi_cmnd *scmd)
+static bool unit_holds_nothing(struct srp_resume *resume, struct srp_unit *unit)
 {
-	wait_event_idle(*resume->wait, !srp_is_held(scmd));
-	let_holds_end();
+	return !unit || list_empty(&unit->holds.list);
+}
+
+static bool nothing_is_held(struct srp_resume *resume, struct srp_unit *unit)
+{
+	return list_empty(&resume->holding);
 }
 
 /* Wait until @sdev has no write in doubt; or, without one, until no unit has. */
 void srp_resume_await_writes(struct srp_resume *resume, struct scsi_device *sdev)
 {
-	struct srp_unit *unit = sdev ? sdev->hostdata : NULL;
+	const struct srp_resume_wait wait = { sdev ? unit_holds_nothing : nothing_is_held, sdev };
 
-	wait_event_idle(*resume->wait, list_empty(unit ? &unit->holds.list : &resume->holding));
-	let_holds_end();
+	wait_and_lock(resume, &wait, MAX_SCHEDULE_TIMEOUT);
+	mutex_unlock(&srp_units_mutex);
 }

@@ -15,6 +15,7 @@ struct srp_resume {
 	/* Written under the mutex of srp_resume.c. */
 	struct srp_channel *ch;		/* for probes; NULL without a session */
 	union ib_gid gid;		/* where that leads, or last led */
+	bool in_use;			/* some unit has been open in this session */
 	struct list_head units;		/* those that were probed last come last */
 	struct list_head holding;
 	unsigned int changes;		/* counts what @wait is woken for */
@@ -30,16 +31,19 @@ enum srp_search {
 void srp_resume_init(struct srp_resume *resume, const struct srp_options *options,
 		     wait_queue_head_t *wait);
 void srp_resume_stop(struct srp_resume *resume);
-void srp_resume_attach(struct srp_resume *resume, struct srp_channel *ch, const union ib_gid *gid);
+void srp_resume_attach(struct srp_resume *resume, struct srp_channel *ch, const union ib_gid *gid,
+		       unsigned long expected_for);
 void srp_resume_detach(struct srp_resume *resume);
-enum srp_search srp_resume_search(struct srp_resume *resume);
+enum srp_search srp_resume_search(struct srp_resume *resume, bool (*give_up)(void *context),
+				  void *context);
 void srp_resume_warn_of_move(struct srp_resume *resume);
 
 int srp_resume_add_unit(struct srp_resume *resume, struct scsi_device *sdev);
 void srp_resume_scanned_unit(struct scsi_device *sdev);
 void srp_resume_remove_unit(struct scsi_device *sdev);
 int srp_resume_admit(struct scsi_cmnd *scmd);
-bool srp_resume_await_check(struct scsi_device *sdev, unsigned long timeout);
+bool srp_resume_await_check(struct srp_resume *resume, struct scsi_device *sdev);
+bool srp_resume_allow_task_mgmt(struct srp_resume *resume, struct scsi_device *sdev);
 
 bool srp_resume_hold(struct srp_resume *resume, struct scsi_cmnd *scmd);
 void srp_resume_await_command(struct srp_resume *resume, struct scsi_cmnd *scmd);

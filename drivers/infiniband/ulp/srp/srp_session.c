@@ -386,15 +386,22 @@ bool srp_session_abort(struct srp_session *session, struct scsi_cmnd *scmd)
 	return true;
 }
 
+void srp_session_abort_probes(struct srp_session *session, unsigned long age)
+{
+	srp_task_abort_probes(session->channels[0], age);
+}
+
 /*
- * Likewise, for all commands of @sdev. A target may answer on one channel while
- * it still moves data on another, or before a command there has even arrived.
- * So each channel that still has commands asks for itself.
+ * As srp_session_abort(), for all commands of @sdev. A target may answer on one
+ * channel while it still moves data on another, or before a command there has
+ * even arrived. So each channel that still has commands asks for itself.
  */
 bool srp_session_reset_unit(struct srp_session *session, const struct scsi_device *sdev)
 {
 	unsigned int i;
 
+	/* The midlayer sends no more, but one may be on its way, and must not follow the reset. */
+	synchronize_rcu_expedited();
 	for (i = 0; i < session->pool->count; i++) {
 		struct srp_channel *ch = session->pool->channels[i];
 

@@ -46,6 +46,7 @@ void srp_session_cause(struct srp_session *session, char cause[SRP_MESSAGE_LEN])
 void srp_session_close(struct srp_session *session);
 
 bool srp_session_abort(struct srp_session *session, struct scsi_cmnd *scmd);
+void srp_session_abort_probes(struct srp_session *session, unsigned long age);
 bool srp_session_reset_unit(struct srp_session *session, const struct scsi_device *sdev);
 
 #endif

@@ -17,7 +17,8 @@
 #include "srp_work.h"
 
 #define SCAN_GRACE		(HZ / 2)
-#define CHECK_TIMEOUT		(5 * HZ)	/* for a unit to say who it is */
+#define FRUITLESS_LOGINS	4
+#define LONGEST_ABSENCE_S	60
 #define MIN_COMMAND_MS		30000
 /* What the RDMA CM makes of the usual path, as it does not tell us. */
 #define USUAL_ACK_TIMEOUT	19
@@ -28,6 +29,8 @@ struct srp_target {
 	/* Held to sleep while using @session. Serialises task management. */
 	struct mutex session_mutex;
 	unsigned int generation;	/* of @session; written under that mutex */
+	/* Read by resets. An open disk can ask for one even when its host is gone. */
+	struct rw_semaphore reset_sem;
 
 	struct srp_target_config config;
 	const struct srp_target_ops *ops;
@@ -42,6 +45,7 @@ struct srp_target {
 	struct srp_target_status status;
 	bool port_changed;
 	atomic_t credit_stalls;
+	unsigned long login_times[FRUITLESS_LOGINS];	/* oldest first */
 
 	/* Belong to @work. */
 	struct srp_pool *pool;
@@ -155,6 +159,20 @@ static void report_login(struct srp_target *target, const char *level, const cha
 	kfree(line);
 }
 
+static bool fails_at_once(const struct srp_target *target)
+{
+	return !READ_ONCE(target->outage.rport->fast_io_fail_tmo);
+}
+
+/* We are back sooner than a restarting target may expect, and before it has mapped its LUNs. */
+static unsigned long time_to_map_units(const struct srp_target *target)
+{
+	if (!target->login.reconnect || target->config.options.haste || fails_at_once(target))
+		return 0;
+	return clamp(READ_ONCE(target->outage.rport->reconnect_delay), 0, LONGEST_ABSENCE_S) * HZ *
+	       9 / 8;
+}
+
 static struct srp_session *open_session(struct srp_target *target, bool try_known)
 {
 	const struct srp_login_result *result = &target->result;
@@ -169,7 +187,8 @@ static struct srp_session *open_session(struct srp_target *target, bool try_know
 		target->status.redirects += result->redirects;
 	}
 	if (!IS_ERR(session))
-		srp_resume_attach(&target->resume, session->channels[0], &result->end.to.gid);
+		srp_resume_attach(&target->resume, session->channels[0], &result->end.to.gid,
+				  time_to_map_units(target));
 	return session;
 }
 
@@ -192,6 +211,9 @@ static void take_session(struct srp_target *target, struct srp_session *session)
 	target->status.channels = result->channels;
 	target->status.polled = result->polled;
 	target->status.logins++;
+	memmove(target->login_times, target->login_times + 1,
+		(FRUITLESS_LOGINS - 1) * sizeof(target->login_times[0]));
+	target->login_times[FRUITLESS_LOGINS - 1] = jiffies;
 }
 
 static bool srp_target_unanswered(struct scsi_cmnd *scmd, void *context)
@@ -298,11 +320,6 @@ static int first_login(struct srp_target *target)
 	return 0;
 }
 
-static bool fails_at_once(const struct srp_target *target)
-{
-	return !READ_ONCE(target->outage.rport->fast_io_fail_tmo);
-}
-
 static void lose_connection(struct srp_target *target, struct srp_session *session)
 {
 	struct srp_loss_report report;
@@ -348,38 +365,33 @@ static void watch(struct srp_target *target, struct srp_session *session)
 	if (take_port_event(target))
 		srp_session_check_port(session, fails_at_once(target) || is_leaving(target));
 	/* They were too slow for reconnect() to wait for. */
-	if (target->unconfirmed && srp_resume_search(&target->resume) == SRP_SEARCH_NOT_FOUND)
+	if (target->unconfirmed &&
+	    srp_resume_search(&target->resume, NULL, NULL) == SRP_SEARCH_NOT_FOUND)
 		srp_session_fail(session, SRP_LOSS_REPORTED, no_unit_matches);
+	/* If the error handler is at work, that can wait. */
+	if (mutex_trylock(&target->session_mutex)) {
+		srp_session_abort_probes(session, target->config.command_timeout);
+		mutex_unlock(&target->session_mutex);
+	}
 	if (!srp_session_failed(session))
 		run_after(target, srp_watchdog_tick(&target->watchdog, session));
 }
 
-static enum srp_search await_search(struct srp_target *target, struct srp_session *session)
+static bool srp_target_search_is_futile(void *context)
 {
-	long left = CHECK_TIMEOUT;
-	enum srp_search search;
-	unsigned int changes;
+	struct srp_session *session = context;
 
-	do {
-		changes = READ_ONCE(target->resume.changes);
-		search = srp_resume_search(&target->resume);
-		if (search != SRP_SEARCH_UNDECIDED || srp_session_failed(session) ||
-		    is_leaving(target))
-			break;
-		left = wait_event_timeout(target->wait,
-					  READ_ONCE(target->resume.changes) != changes ||
-					  srp_session_failed(session) || is_leaving(target), left);
-	} while (left);
-	return search;
+	return srp_session_failed(session) || is_leaving(session->login.owner);
 }
 
 /* Behind a redirect there may be several targets, and I/O should wait for the right one. */
 static int check_destination(struct srp_target *target, struct srp_session *session)
 {
 	struct srp_login_result *result = &target->result;
-	enum srp_search search = result->end.redirected ? await_search(target, session) :
-							  SRP_SEARCH_FOUND;
+	enum srp_search search = SRP_SEARCH_FOUND;
 
+	if (result->end.redirected)
+		search = srp_resume_search(&target->resume, srp_target_search_is_futile, session);
 	target->unconfirmed = search == SRP_SEARCH_UNDECIDED;
 	if (search != SRP_SEARCH_NOT_FOUND)
 		return 0;
@@ -510,6 +522,8 @@ static void srp_target_remove_work(struct work_struct *work)
 	change_state(target, SRP_GONE);
 	cancel_delayed_work_sync(&target->work);
 	drop_session(target);
+	down_write(&target->reset_sem);
+	up_write(&target->reset_sem);
 	srp_resume_stop(&target->resume);
 	if (target->outage.rport)
 		srp_rport_put(target->outage.rport);
@@ -555,6 +569,7 @@ void srp_target_init(struct Scsi_Host *host, struct ib_device *device, u32 port,
 	ratelimit_default_init(&target->log.limit);
 	spin_lock_init(&target->lock);
 	mutex_init(&target->session_mutex);
+	init_rwsem(&target->reset_sem);
 	init_waitqueue_head(&target->wait);
 	INIT_DELAYED_WORK(&target->work, srp_target_work);
 	INIT_WORK(&target->remove_work, srp_target_remove_work);
@@ -575,6 +590,12 @@ void srp_target_start(struct srp_target *target, const struct srp_target_ops *op
 	srp_target_kick(target);
 }
 
+/* Whether the first login or the scan is still under way. */
+bool srp_target_is_starting(struct srp_target *target)
+{
+	return !is_leaving(target) && srp_scan_outcome(&target->scan) == -EINPROGRESS;
+}
+
 /**
  * srp_target_await() - wait for the first login and the scan
  * @target: started
@@ -587,12 +608,11 @@ int srp_target_await(struct srp_target *target)
 	int err;
 
 	/* The time is for the scan's own limit. */
-	while ((err = srp_scan_outcome(&target->scan)) == -EINPROGRESS && !is_leaving(target))
-		if (wait_event_interruptible_timeout(target->wait, is_leaving(target) ||
-						     srp_scan_outcome(&target->scan) != err, HZ) < 0)
+	while (srp_target_is_starting(target))
+		if (wait_event_interruptible_timeout(target->wait, !srp_target_is_starting(target),
+						     HZ) < 0)
 			return -ERESTARTSYS;
-	if (is_leaving(target))
-		err = -ECANCELED;
+	err = is_leaving(target) ? -ECANCELED : srp_scan_outcome(&target->scan) ? -ECONNABORTED : 0;
 	if (!err)
 		return 0;
 	srp_target_remove(target);
@@ -660,6 +680,25 @@ static void note_waiting_io(struct srp_target *target, unsigned long since, unsi
 		srp_target_kick(target);
 }
 
+/*
+ * A command that is put off has no timer, and each login stops the rport's. So
+ * if a target ends every session before it gets a command, we have to end those.
+ */
+static noinline int put_off(struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	unsigned long time = (scmd->allowed + 1UL) * scsi_cmd_to_rq(scmd)->timeout;
+
+	if (scmd->allowed < 0 || scmd->submitter != SUBMITTED_BY_BLOCK_LAYER ||
+	    time_before(jiffies, scmd->jiffies_at_alloc + time))
+		return -EBUSY;
+	guard(spinlock_irqsave)(&target->lock);
+	if (target->status.logins < FRUITLESS_LOGINS ||
+	    !time_in_range(target->login_times[0], scmd->jiffies_at_alloc, jiffies))
+		return -EBUSY;
+	scmd->result = DID_TRANSPORT_FAILFAST << 16;
+	return -EIO;
+}
+
 static noinline int queue_without_session(struct srp_target *target, struct scsi_cmnd *scmd)
 {
 	int result = is_leaving(target) ? DID_NO_CONNECT << 16 : srp_chkready(target->outage.rport);
@@ -669,7 +708,7 @@ static noinline int queue_without_session(struct srp_target *target, struct scsi
 		return -EIO;
 	}
 	note_waiting_io(target, scmd->jiffies_at_alloc, scsi_cmd_to_rq(scmd)->timeout);
-	return -EBUSY;
+	return put_off(target, scmd);
 }
 
 static noinline int submit_failed(struct srp_target *target, struct scsi_cmnd *scmd, int err)
@@ -709,7 +748,7 @@ int srp_target_queue(struct srp_target *target, struct scsi_cmnd *scmd)
 	}
 	/* This one may have been the last of its batch. */
 	srp_channel_commit(ch);
-	return err;
+	return err == -EBUSY ? put_off(target, scmd) : err;
 }
 
 void srp_target_commit(struct srp_target *target, unsigned int queue)
@@ -753,9 +792,13 @@ int srp_target_abort(struct srp_target *target, struct scsi_cmnd *scmd)
 
 	scoped_guard(spinlock_irqsave, &target->lock)
 		target->status.aborts++;
+	generation = READ_ONCE(target->generation);
+	if (rcu_access_pointer(target->session) && !srp_is_held(scmd) &&
+	    !srp_resume_allow_task_mgmt(&target->resume, scmd->device))
+		return -EIO;
 	scoped_guard(mutex, &target->session_mutex) {
-		session = locked_session(target);
-		generation = target->generation;
+		/* A later session has never had the command. */
+		session = target->generation == generation ? locked_session(target) : NULL;
 		if (session && srp_session_abort(session, scmd))
 			session = NULL;
 		if (session && !srp_session_failed(session))
@@ -775,16 +818,23 @@ int srp_target_abort(struct srp_target *target, struct scsi_cmnd *scmd)
 int srp_target_reset_unit(struct srp_target *target, struct scsi_device *sdev)
 {
 	struct srp_session *session;
+	unsigned int generation;
+	bool allowed;
 	int err = 0;
 
-	if (rcu_access_pointer(target->session))
-		srp_resume_await_check(sdev, CHECK_TIMEOUT);
+	guard(rwsem_read)(&target->reset_sem);
+	if (srp_target_state(target) == SRP_GONE)
+		return -ENOTCONN;
+	generation = READ_ONCE(target->generation);
+	/* A reset of another disk would hit those who use it. */
+	allowed = rcu_access_pointer(target->session) &&
+		  srp_resume_await_check(&target->resume, sdev) &&
+		  srp_resume_allow_task_mgmt(&target->resume, sdev);
 	scoped_guard(mutex, &target->session_mutex) {
 		session = locked_session(target);
 		if (!session && srp_chkready(target->outage.rport))
 			err = -ENOTCONN;
-		/* A reset would hit those who use the other disk. */
-		else if (!session || !srp_unit_is_ours(sdev->hostdata) ||
+		else if (!session || !allowed || target->generation != generation ||
 			 !srp_session_reset_unit(session, sdev))
 			return -EIO;
 	}
@@ -806,6 +856,9 @@ int srp_target_reset(struct srp_target *target)
 	unsigned int generation;
 	int err;
 
+	guard(rwsem_read)(&target->reset_sem);
+	if (srp_target_state(target) == SRP_GONE)
+		return -ENOTCONN;
 	scoped_guard(mutex, &target->session_mutex) {
 		generation = target->generation;
 		srp_outage_want_reset(&target->outage);

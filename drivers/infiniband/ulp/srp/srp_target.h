@@ -60,6 +60,7 @@ size_t srp_target_size(void);
 void srp_target_init(struct Scsi_Host *host, struct ib_device *device, u32 port,
 		     const struct srp_options *options);
 void srp_target_start(struct srp_target *target, const struct srp_target_ops *ops, void *owner);
+bool srp_target_is_starting(struct srp_target *target);
 int srp_target_await(struct srp_target *target);
 
 const struct srp_target_config *srp_target_config(const struct srp_target *target);

@@ -19,7 +19,8 @@ static bool answered_or_broken(const void *channel)
 	return !READ_ONCE(ch->task_mgmt.waiting) || READ_ONCE(ch->owner->broken);
 }
 
-static bool manage_task(struct srp_channel *ch, u8 function, u64 lun, u64 task_tag)
+/* Returns 0, -EIO if the target refuses, or -ETIMEDOUT if it says nothing. */
+static int manage_task(struct srp_channel *ch, u8 function, u64 lun, u64 task_tag)
 {
 	const char *name = function == SRP_TSK_ABORT_TASK ? "abort" : "LUN reset";
 	const struct srp_result *result = &ch->task_mgmt.result;
@@ -32,12 +33,12 @@ static bool manage_task(struct srp_channel *ch, u8 function, u64 lun, u64 task_t
 	guard(spinlock_bh)(&ch->lock);
 	if (err || ch->task_mgmt.waiting) {
 		srp_warn_limited(ch->log, "%s %s", name, err ? "not sent" : "not answered");
-		return false;
+		return -ETIMEDOUT;
 	}
 	if (result->has_code && !result->code)
-		return true;
+		return 0;
 	srp_warn_limited(ch->log, "%s refused, with code %#x", name, result->code);
-	return false;
+	return -EIO;
 }
 
 /* The commands whose result is known, but whose memory the HCA may still hold. */
@@ -112,7 +113,7 @@ bool srp_task_abort(struct srp_channel *ch, const struct scsi_cmnd *scmd)
 			return false;
 		tag = slot->tag;
 	}
-	aborted = manage_task(ch, SRP_TSK_ABORT_TASK, scmd->device->lun, tag);
+	aborted = !manage_task(ch, SRP_TSK_ABORT_TASK, scmd->device->lun, tag);
 
 	guard(spinlock_bh)(&ch->lock);
 	/* A response may have overtaken the abort, which serves as well. */
@@ -120,6 +121,26 @@ bool srp_task_abort(struct srp_channel *ch, const struct scsi_cmnd *scmd)
 	if (slot && aborted)
 		srp_io_take_back(ch, slot, DID_ABORT);
 	return !slot || aborted;
+}
+
+/*
+ * Free the probes that have waited for @age, to be sent again. Any answer will do:
+ * another initiator's reset may have dropped the command, and the buffer is our own.
+ */
+void srp_task_abort_probes(struct srp_channel *ch, unsigned long age)
+{
+	u64 lun, tag;
+
+	for (;;) {
+		scoped_guard(spinlock_bh, &ch->lock) {
+			if (ch->task_mgmt.waiting || !srp_probe_find_stale(ch, age, &lun, &tag))
+				return;
+		}
+		if (manage_task(ch, SRP_TSK_ABORT_TASK, lun, tag) == -ETIMEDOUT)
+			return;
+		scoped_guard(spinlock_bh, &ch->lock)
+			srp_probe_dropped(ch, lun, tag);
+	}
 }
 
 static bool waits_for(const struct srp_slot *slot, const struct scsi_device *sdev)
@@ -143,13 +164,13 @@ bool srp_task_reset_unit(struct srp_channel *ch, const struct scsi_device *sdev)
 {
 	u32 i;
 
-	if (!manage_task(ch, SRP_TSK_LUN_RESET, sdev->lun, 0))
+	if (manage_task(ch, SRP_TSK_LUN_RESET, sdev->lun, 0))
 		return false;
 	guard(spinlock_bh)(&ch->lock);
 	/* The keep-alive is a command to LUN 0. */
 	if (!sdev->lun)
 		srp_end_keepalive(ch);
-	srp_probe_dropped(ch, sdev->lun);
+	srp_probe_dropped(ch, sdev->lun, 0);
 	for (i = 0; i < ch->limits.queue_size; i++)
 		if (waits_for(&ch->slots[i], sdev))
 			srp_io_take_back(ch, &ch->slots[i], DID_RESET);

@@ -47,6 +47,7 @@ void srp_unit_init(struct srp_unit *unit, struct scsi_device *sdev)
 	INIT_LIST_HEAD(&unit->holds.list);
 	unit->sdev = sdev;
 	unit->not_before = jiffies;
+	unit->fence_doubt_until = jiffies;
 	unit->page = SRP_VPD_DESIGNATORS;
 	unit->verdict = SRP_UNIT_NAMELESS;
 	unit->checked = true;
@@ -62,14 +63,15 @@ void srp_unit_scanned(struct srp_unit *unit)
 	uncheck(unit);
 }
 
-/* The session changes. */
-void srp_unit_uncheck(struct srp_unit *unit)
+/* The session changes. A target that is starting up may take @expected_for to map the unit. */
+void srp_unit_uncheck(struct srp_unit *unit, unsigned long expected_for)
 {
 	unit->probe = SRP_UNIT_IDLE;
 	unit->fence_wanted = false;
 	unit->failures = 0;
 	unit->not_before = jiffies;
 	guard(spinlock_bh)(&unit->lock);
+	unit->expected_until = jiffies + expected_for;
 	uncheck(unit);
 }
 
@@ -92,45 +94,63 @@ static int pass_attention_on(struct srp_unit *unit, struct scsi_cmnd *scmd)
 	return -EIO;
 }
 
-/* A command that is put off has no timer. The error handler has one of its own. */
-static bool has_timed_out(const struct srp_unit *unit, struct scsi_cmnd *scmd)
+static bool has_waited(const struct srp_unit *unit, struct scsi_cmnd *scmd, unsigned int timeouts)
 {
-	unsigned long timeout = scsi_cmd_to_rq(scmd)->timeout;
+	unsigned long time = (unsigned long)timeouts * scsi_cmd_to_rq(scmd)->timeout;
 
-	return scmd->submitter == SUBMITTED_BY_BLOCK_LAYER &&
-	       time_after(jiffies, unit->unchecked_since + timeout) &&
-	       time_after(jiffies, scmd->jiffies_at_alloc + timeout);
+	return time_after(jiffies, unit->unchecked_since + time) &&
+	       time_after(jiffies, scmd->jiffies_at_alloc + time);
+}
+
+/* A command that is put off has no timer. Returns the host status to end it with, or DID_OK. */
+static u8 check_time(const struct srp_unit *unit, struct scsi_cmnd *scmd, bool may_reset)
+{
+	/* The error handler has a timer of its own. */
+	if (scmd->submitter != SUBMITTED_BY_BLOCK_LAYER)
+		return DID_OK;
+	/* This starts the error handler, which for an unchecked unit resets the host. */
+	if (may_reset && has_waited(unit, scmd, 1))
+		return DID_TIME_OUT;
+	return scmd->allowed >= 0 && has_waited(unit, scmd, scmd->allowed + 1) ?
+	       DID_TRANSPORT_FAILFAST : DID_OK;
+}
+
+/* The target's admin may put things right, so a later command has the unit asked again. */
+static u8 check_foreign(struct srp_unit *unit, const struct scsi_cmnd *scmd)
+{
+	bool expected = unit->verdict == SRP_UNIT_ABSENT &&
+			time_before(unit->asked_at, unit->expected_until);
+
+	if (time_after_eq(expected ? jiffies : scmd->jiffies_at_alloc, unit->asked_at + RETRY_PAUSE))
+		uncheck(unit);
+	return unit->checked && !expected ? DID_NO_CONNECT : DID_OK;
 }
 
 /**
  * srp_unit_admit() - decide about a command for a unit that is not open
  * @unit: the unit
  * @scmd: the command
+ * @may_reset: no other unit is in use, so a new session would cost nothing
  * @ask: set if the unit now needs an INQUIRY
  *
  * Return: 0 to send it, -EBUSY to put it off, or -EIO to end it with the result that it now has.
  */
-int srp_unit_admit(struct srp_unit *unit, struct scsi_cmnd *scmd, bool *ask)
+int srp_unit_admit(struct srp_unit *unit, struct scsi_cmnd *scmd, bool may_reset, bool *ask)
 {
+	u8 status;
+
 	guard(spinlock_bh)(&unit->lock);
 	if (unit->checked && only_describes(scmd))
 		return 0;
 	if (is_ours(unit))
 		return unit->attention_count ? pass_attention_on(unit, scmd) : 0;
-	if (unit->checked) {
-		scmd->result = DID_NO_CONNECT << 16;
-		if (time_before(scmd->jiffies_at_alloc, unit->asked_at + RETRY_PAUSE))
-			return -EIO;
-		/* The target's admin may have put things right since. */
-		scmd->result = 0;
-		uncheck(unit);
-	}
-	if (has_timed_out(unit, scmd)) {
-		scmd->result = DID_TIME_OUT << 16;
+	status = unit->checked ? check_foreign(unit, scmd) : check_time(unit, scmd, may_reset);
+	if (status != DID_OK) {
+		scmd->result = status << 16;
 		return -EIO;
 	}
-	*ask = !unit->wanted;
-	unit->wanted = true;
+	*ask = !unit->checked && !unit->wanted;
+	unit->wanted = !unit->checked;
 	return -EBUSY;
 }
 
@@ -229,7 +249,11 @@ static void learn(struct srp_unit *unit, const struct srp_identity *identity)
 		give_verdict(unit, SRP_UNIT_SAME);
 	} else if (unit->page == SRP_VPD_DESIGNATORS) {
 		unit->page = SRP_VPD_SERIAL;
+		unit->failures = 0;
 	} else {
+		if (unit->failures)
+			sdev_printk(KERN_WARNING, unit->sdev,
+				    "ib_srp: cannot read the identity, so reconnects go unchecked\n");
 		give_verdict(unit, SRP_UNIT_NAMELESS);
 	}
 }

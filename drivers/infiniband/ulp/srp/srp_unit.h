@@ -36,6 +36,7 @@ struct srp_unit {
 	bool checked;			/* @verdict is that of this session */
 	bool wanted;			/* a command waits for that */
 	unsigned long unchecked_since, asked_at;
+	unsigned long expected_until;	/* till then, I/O waits for it even if it is absent */
 	unsigned int attention_count;
 	u8 attentions[SRP_UNIT_ATTENTIONS][SCSI_SENSE_BUFFERSIZE];
 
@@ -49,6 +50,7 @@ struct srp_unit {
 	unsigned int failures;		/* of its INQUIRYs in a row */
 	bool fence_wanted;
 	unsigned long fence_sent_at;
+	unsigned long fence_doubt_until;	/* one that was cut off may be in the target */
 	struct srp_holds holds;
 	union ib_gid home;		/* where it was scanned */
 	u8 page;			/* that has its identity */
@@ -62,8 +64,8 @@ static inline bool srp_unit_is_open(const struct scsi_device *sdev)
 
 void srp_unit_init(struct srp_unit *unit, struct scsi_device *sdev);
 void srp_unit_scanned(struct srp_unit *unit);
-void srp_unit_uncheck(struct srp_unit *unit);
-int srp_unit_admit(struct srp_unit *unit, struct scsi_cmnd *scmd, bool *ask);
+void srp_unit_uncheck(struct srp_unit *unit, unsigned long expected_for);
+int srp_unit_admit(struct srp_unit *unit, struct scsi_cmnd *scmd, bool may_reset, bool *ask);
 bool srp_unit_is_ours(struct srp_unit *unit);
 const char *srp_unit_state_name(struct srp_unit *unit);
 

@@ -51,6 +51,9 @@ static void keep_alive(struct srp_watchdog *dog, struct srp_session *session)
 
 	for (i = 0; i < session->pool->count; i++)
 		received += READ_ONCE(session->channels[i]->received);
+	/* Its retries would be over by now, unless the target has no receive for it. */
+	if (time_after(now, dog->keepalive_at + dog->command_timeout))
+		WRITE_ONCE(session->owner.paused, false);
 	if (received != dog->received) {
 		dog->received = received;
 		dog->quiet_since = now;

@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * srp_connect_target() against a fake CM, which answers from a script and writes
+ * down what it was asked. Each row runs as a first login and as a reconnect.
+ */
+#include <kunit/test.h>
+
+/* The tracepoints belong to the real module. */
+#define SRP_TRACE_H
+static void trace_srp_login_step(unsigned int host, const void *route, int step) { }
+
+#include "../../drivers/infiniband/ulp/srp/srp_iu.c"
+#include "../../drivers/infiniband/ulp/srp/srp_limits.c"
+#include "../../drivers/infiniband/ulp/srp/srp_route.c"
+#include "../../drivers/infiniband/ulp/srp/srp_link.c"
+#include "../../drivers/infiniband/ulp/srp/srp_connect.c"
+
+#define GID(n)		{ .raw = { 0xfe, 0x80, [15] = n } }
+#define KNOWN_MS	20
+#define ANSWER_MS	200
+
+enum reply_kind {
+	END,
+	REP,
+	REJ,
+	SILENCE,
+	MRA,		/* and a REP after the usual timeout */
+};
+
+struct reply {
+	enum reply_kind kind;
+	u16 reason;
+	u8 gid;
+	u16 lid, pkey;
+	u32 qpn;
+	u32 number;	/* REJ 28: the SRP reason. REP: the target's IU length. */
+};
+
+static struct fake {
+	const struct reply *next;
+	u8 unknown_gid;		/* to the SA */
+	bool cancelled, posts_early;
+	unsigned int connections;
+	char asked[512];
+	wait_queue_head_t wait;
+	struct delayed_work late_reply;
+
+	struct Scsi_Host host;
+	struct srp_log log;
+	struct ib_device device;
+	struct srp_channel ch;
+	struct srp_options options;
+	struct srp_login login;
+	struct srp_link link;
+} fake;
+
+struct srp_params srp_params = { .register_always = true };
+
+void srp_channel_fail(struct srp_channel *ch, const char *format, ...) { }
+int srp_channel_stop(struct srp_channel *ch) { return 0; }
+void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at) { }
+void srp_channel_close(struct srp_channel *ch) { }
+void srp_pool_retire(struct srp_channel *ch) { }
+int srp_pool_allocate(struct srp_channel *ch) { return 0; }
+int srp_io_start(struct srp_channel *ch) { return 0; }
+
+static __printf(1, 2) void note(const char *format, ...)
+{
+	size_t len = strlen(fake.asked);
+	va_list args;
+
+	va_start(args, format);
+	vscnprintf(fake.asked + len, sizeof(fake.asked) - len, format, args);
+	va_end(args);
+}
+
+/* Port N has LID 10 * N. */
+static int fake_look_up(struct srp_link *link, bool brief)
+{
+	const struct ib_redirect *to = &srp_route_hop(&link->route)->to;
+
+	note("%s %u; ", brief ? "sa?" : "sa", to->gid.raw[15]);
+	if (to->gid.raw[15] == fake.unknown_gid)
+		return srp_route_error(&link->route, -EHOSTUNREACH, "no path");
+	link->path = (struct sa_path_rec) {
+		.rec_type = SA_PATH_REC_TYPE_IB,
+		.dgid = to->gid,
+		.pkey = cpu_to_be16(to->pkey),
+		.ib.dlid = cpu_to_be16(10 * to->gid.raw[15]),
+	};
+	return 0;
+}
+
+static void send_rep(struct srp_link *link, u32 iu_len)
+{
+	const struct srp_login_rsp rsp = {
+		.opcode = SRP_LOGIN_RSP,
+		.req_lim_delta = cpu_to_be32(9),
+		.max_it_iu_len = cpu_to_be32(SZ_1K),
+		.max_ti_iu_len = cpu_to_be32(iu_len ?: SZ_256),
+	};
+
+	srp_link_answered(link, &rsp, sizeof(rsp));
+}
+
+static void send_late_rep(struct work_struct *work)
+{
+	send_rep(&fake.link, 0);
+}
+
+/* The ARI is laid out by byte offset, not with the codec. */
+static void send_rej(struct srp_link *link, const struct reply *reply)
+{
+	const struct srp_login_rej rej = { SRP_LOGIN_REJ, .reason = cpu_to_be32(reply->number) };
+	const union ib_gid gid = GID(reply->gid);
+	u8 *ari = link->answer.ari;
+
+	link->answer.rejected = true;
+	link->answer.reason = reply->reason;
+	link->answer.ari_len = reply->reason == 24 ? 72 : 16;
+	if (reply->gid)
+		memcpy(reply->reason == 24 ? ari + 8 : ari, &gid, sizeof(gid));
+	put_unaligned_be16(reply->lid, ari + 28);
+	put_unaligned_be16(reply->pkey, ari + 30);
+	put_unaligned_be32(reply->qpn, ari + 32);
+	srp_link_answered(link, &rej, sizeof(rej));
+}
+
+static int fake_send_request(struct srp_link *link)
+{
+	const struct reply *reply = fake.next;
+
+	srp_route_adapt_path(&link->route, &link->path);
+	note("req %u lid %u pkey %x qp %u; ", link->path.dgid.raw[15],
+	     be16_to_cpu(link->path.ib.dlid), be16_to_cpu(link->path.pkey),
+	     srp_route_hop(&link->route)->to.qpn);
+	if (fake.connections++)
+		note("the last connection is still open; ");
+	link->ch->receiving = fake.posts_early;
+	link->ch->recv_len = link->recv_len ?: SZ_256;
+
+	fake.next += reply->kind != END;
+	if (reply->kind == REP) {
+		send_rep(link, reply->number);
+	} else if (reply->kind == REJ) {
+		send_rej(link, reply);
+	} else if (reply->kind == MRA) {
+		link->delay_ms = 100 * ANSWER_MS;
+		schedule_delayed_work(&fake.late_reply, msecs_to_jiffies(2 * ANSWER_MS));
+	}
+	return 0;
+}
+
+static int fake_accept(struct srp_link *link)
+{
+	note("rtu");
+	return 0;
+}
+
+static void fake_close(struct srp_link *link)
+{
+	cancel_delayed_work_sync(&fake.late_reply);
+	fake.connections = 0;
+}
+
+static bool fake_cancelled(void *owner)
+{
+	return fake.cancelled;
+}
+
+static const struct srp_cm_ops fake_cm = {
+	.look_up = fake_look_up,
+	.send_request = fake_send_request,
+	.accept = fake_accept,
+	.close = fake_close,
+	.silence_errno = -ETIMEDOUT,
+};
+
+static const struct ib_redirect given = { .gid = GID(1), .pkey = 0xffff, .qpn = 1 };
+
+static void set_up(const struct reply *script, bool reconnect)
+{
+	memset(&fake, 0, sizeof(fake));
+	init_waitqueue_head(&fake.wait);
+	INIT_DELAYED_WORK(&fake.late_reply, send_late_rep);
+	fake.next = script;
+	fake.device.attrs = (struct ib_device_attr) {
+		.max_qp_wr = SZ_4K, .max_cqe = SZ_8K, .max_send_sge = 4,
+		.max_fast_reg_page_list_len = 512, .device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS,
+	};
+	fake.log.host = &fake.host;
+	fake.ch.device = &fake.device;
+	fake.ch.log = &fake.log;
+	fake.options = (struct srp_options) {
+		.initiator_ext = 0xe, .max_sect = 1024, .queue_size = 62, .cmd_sg_entries = 12,
+	};
+	fake.login = (struct srp_login) {
+		.options = &fake.options,
+		.cm = &fake_cm,
+		.port_guid = cpu_to_be64(0xf),
+		.timeouts = { .answer_ms = ANSWER_MS, .known_ms = KNOWN_MS },
+		.reconnect = reconnect,
+		.cancelled = fake_cancelled,
+		.wait = &fake.wait,
+	};
+	srp_compute_limits(&fake.login.limits, &fake.options, &srp_params, &fake.device.attrs,
+			   U32_MAX);
+	fake.link.login = &fake.login;
+	fake.link.ch = &fake.ch;
+	fake.link.first = true;
+}
+
+static struct srp_destination destination(u8 gid, u16 lid, u32 qpn, bool by_lid)
+{
+	return (struct srp_destination) {
+		.to = { .gid = GID(gid), .lid = lid, .pkey = 0xffff, .qpn = qpn },
+		.path.rec_type = SA_PATH_REC_TYPE_IB,
+		.redirected = gid != 1,
+		.by_lid = by_lid,
+	};
+}
+
+#define ASK_GIVEN	"sa 1; req 1 lid 10 pkey ffff qp 1; "
+
+/* What follows the first REQ to the given address. */
+static const struct row {
+	const char *name;
+	struct reply script[5];
+	const char *asked;
+	int error;
+	const char *cause;
+} rows[] = {
+	{ "REP", { { REP } }, "rtu" },
+	{ "REJ 24 with a LID", { { REJ, 24, 2, 7, 0x8005, 0xab000009 }, { REP } },
+	  "req 2 lid 7 pkey 8005 qp 9; rtu" },
+	{ "REJ 24 with a LID and no GID", { { REJ, 24, 0, 7, 0xffff, 1 }, { REP } },
+	  "req 1 lid 7 pkey ffff qp 1; rtu" },
+	{ "REJ 24 without a LID", { { REJ, 24, 2, 0, 0x8005, 9 }, { REP } },
+	  "sa 2; req 2 lid 20 pkey 8005 qp 9; rtu" },
+	{ "REJ 25", { { REJ, 24, 2, 7, 0x8005, 9 }, { REJ, 25, 3 }, { REP } },
+	  "req 2 lid 7 pkey 8005 qp 9; sa 3; req 3 lid 30 pkey 8005 qp 1; rtu" },
+	{ "REJ 28, the ACL", { { REJ, 28, .number = 0x10006 } }, "", -ECONNRESET,
+	  "initiator (0x000000000000000e000000000000000f)" },
+	{ "REJ 28, the IU size", { { REJ, 28, .number = 0x10002 } }, "", -ECONNRESET,
+	  "max_it_iu_size (276 bytes" },
+	{ "REJ 10", { { REJ, 10 }, { REJ, 10 }, { REP } },
+	  "req 1 lid 10 pkey ffff qp 1; req 1 lid 10 pkey ffff qp 1; rtu" },
+	{ "a cycle", { { REJ, 25, 2 }, { REJ, 25, 2 } }, "sa 2; req 2 lid 20 pkey ffff qp 1; ",
+	  -ELOOP, "redirect cycle" },
+	{ "an invalid redirect", { { REJ, 24, 2, 0xc000, 0xffff, 1 } }, "", -EPROTO, "multicast" },
+	{ "silence", { { SILENCE } }, "", -ETIMEDOUT, "no answer within" },
+	{ "an MRA", { { MRA } }, "rtu" },
+};
+
+static void describe_row(const struct row *row, char *text)
+{
+	strscpy(text, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(rows, rows, describe_row);
+
+static void expect_row(struct kunit *test, const struct srp_destination *known, const char *before)
+{
+	const struct row *row = test->param_value;
+	char expected[sizeof(fake.asked)];
+
+	snprintf(expected, sizeof(expected), "%s%s", before, row->asked);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, known), row->error);
+	KUNIT_EXPECT_STREQ(test, fake.asked, expected);
+	KUNIT_EXPECT_EQ(test, fake.link.route.refused, row->error == -ECONNRESET);
+	if (row->cause)
+		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(fake.link.route.cause, row->cause), "%s",
+					  fake.link.route.cause);
+	srp_link_close(&fake.link);
+}
+
+static void first_login(struct kunit *test)
+{
+	set_up(((const struct row *)test->param_value)->script, false);
+	expect_row(test, NULL, ASK_GIVEN);
+}
+
+/* The SA's new LID wins, and since that is the given address, nothing is asked twice. */
+static void reconnect_to_the_given_address(struct kunit *test)
+{
+	const struct srp_destination known = destination(1, 99, 1, false);
+
+	set_up(((const struct row *)test->param_value)->script, true);
+	expect_row(test, &known, "sa? 1; req 1 lid 10 pkey ffff qp 1; ");
+}
+
+static void reconnect_after_the_last_good_address_refuses(struct kunit *test)
+{
+	const struct srp_destination known = destination(8, 5, 77, true);
+	const struct row *row = test->param_value;
+	struct reply script[1 + ARRAY_SIZE(row->script)] = { { REJ, 8 } };
+
+	memcpy(script + 1, row->script, sizeof(row->script));
+	set_up(script, true);
+	expect_row(test, &known, "sa? 8; req 8 lid 5 pkey ffff qp 77; " ASK_GIVEN);
+}
+
+static void reconnect_without_the_sa_takes_the_last_path(struct kunit *test)
+{
+	const struct srp_destination known = destination(1, 99, 1, false);
+
+	set_up((const struct reply []) { { REP } }, true);
+	fake.unknown_gid = 1;
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), 0);
+	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 1; req 1 lid 99 pkey ffff qp 1; rtu");
+}
+
+static void silent_last_good_address_gets_a_short_try(struct kunit *test)
+{
+	const struct srp_destination known = destination(8, 80, 1, false);
+	struct srp_destination end;
+
+	set_up((const struct reply []) { { SILENCE }, { REJ, 24, 2, 7, 0xffff, 9 }, { REP } }, true);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), 0);
+	KUNIT_EXPECT_TRUE(test, fake.link.known_silent);
+	srp_connect_end(&fake.link, &known, &end);
+	KUNIT_EXPECT_TRUE(test, end.redirected && end.by_lid);
+	KUNIT_EXPECT_EQ(test, end.to.lid, 7);
+	KUNIT_EXPECT_EQ(test, end.to.qpn, 9);
+}
+
+static void further_channel_asks_neither_sa_nor_portal(struct kunit *test)
+{
+	const struct srp_destination known = destination(8, 5, 77, true);
+
+	set_up((const struct reply []) { { SILENCE } }, true);
+	fake.link.first = false;
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, NULL, &known), -ETIMEDOUT);
+	KUNIT_EXPECT_STREQ(test, fake.asked, "req 8 lid 5 pkey ffff qp 77; ");
+	KUNIT_EXPECT_GE(test, fake.link.waited_ms, ANSWER_MS);
+}
+
+static void wait_follows_the_packet_lifetime(struct kunit *test)
+{
+	struct srp_destination known = destination(8, 5, 1, true);
+
+	known.path.packet_life_time = 16;
+	set_up((const struct reply []) { { SILENCE } }, true);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, NULL, &known), -ETIMEDOUT);
+	KUNIT_EXPECT_GE(test, fake.link.waited_ms, 4 * 256);
+}
+
+static void only_a_first_login_lowers_the_limits(struct kunit *test)
+{
+	const struct reply script[] = { { REP } };
+
+	set_up(script, false);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, NULL), 0);
+	KUNIT_EXPECT_EQ(test, fake.ch.limits.queue_size, 8);
+	set_up(script, true);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, NULL), 0);
+	KUNIT_EXPECT_EQ(test, fake.ch.limits.queue_size, 62);
+}
+
+static void receives_posted_on_a_wrong_guess_are_posted_again(struct kunit *test)
+{
+	set_up((const struct reply []) { { REP, .number = 4000 }, { REP, .number = 4000 } }, false);
+	fake.posts_early = true;
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, NULL), 0);
+	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN "req 1 lid 10 pkey ffff qp 1; rtu");
+	KUNIT_EXPECT_EQ(test, fake.ch.recv_len, 4000);
+}
+
+static void cancelled_reconnect_asks_no_further(struct kunit *test)
+{
+	const struct srp_destination known = destination(8, 80, 1, false);
+
+	set_up((const struct reply []) { { SILENCE } }, true);
+	fake.cancelled = true;
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), -ECANCELED);
+	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 8; req 8 lid 80 pkey ffff qp 1; ");
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE_PARAM(first_login, rows_gen_params),
+	KUNIT_CASE_PARAM(reconnect_to_the_given_address, rows_gen_params),
+	KUNIT_CASE_PARAM(reconnect_after_the_last_good_address_refuses, rows_gen_params),
+	KUNIT_CASE(reconnect_without_the_sa_takes_the_last_path),
+	KUNIT_CASE(silent_last_good_address_gets_a_short_try),
+	KUNIT_CASE(further_channel_asks_neither_sa_nor_portal),
+	KUNIT_CASE(wait_follows_the_packet_lifetime),
+	KUNIT_CASE(only_a_first_login_lowers_the_limits),
+	KUNIT_CASE(receives_posted_on_a_wrong_guess_are_posted_again),
+	KUNIT_CASE(cancelled_reconnect_asks_no_further),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "srp_connect", .test_cases = cases };
+kunit_test_suite(suite);
+
+MODULE_DESCRIPTION("Tests of the SRP login loop");
+MODULE_LICENSE("GPL");

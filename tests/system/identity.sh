@@ -1,0 +1,301 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# After a reconnect, is it the same disk?
+# softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 is a portal.
+# guest debug: --kernel debug --icount
+# packages: sg3-utils perl
+
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/scripted.sh
+. tests/lib/portal.sh
+
+suite_setup() {
+	fabric_up 5
+	modprobe srp_scripted
+	portal_up front 4 2
+	target_load
+	ramdisk other1 1
+	mkdir "$LIO"/core/rd_mcp_0/nameless
+	set_attributes "$LIO"/core/rd_mcp_0/nameless control=rd_pages=256 enable=1
+	target_port "$(gid_of 2)"
+	target_port "$(gid_of 3)"
+	scripted_load
+	load_initiator
+	preload sg_raw sg_reset ln rm mkdir rmdir sed sort xargs awk
+}
+
+case_teardown() {
+	script behave 1
+	script order release
+	fabric link softib2/1 up
+	wait_for 30 all_ports_active
+	logout_and_check
+	serve 2 disk0
+	serve 3 disk0
+	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 2)"
+}
+
+# serve HCA [BACKSTORE]: as LUN 0 there; or nothing.
+serve() {
+	local tpg
+
+	tpg=$(tpg_of "$(gid_of "$1")")
+	if [[ -e $tpg/lun/lun_0 ]]; then
+		rm "$tpg"/acls/*/lun_0/lun "$tpg/lun/lun_0/disk"
+		rmdir "$tpg"/acls/*/lun_0 "$tpg/lun/lun_0"
+	fi
+	[[ -z ${2:-} ]] || target_lun "$(gid_of "$1")" 0 "rd_mcp_0/$2"
+}
+
+# connect HCA [OPTIONS]
+connect() {
+	login "$1" "queue_size=4${2:+,$2}"
+	round_trip
+	UNIT=/sys/block/${DISK##*/}/device
+}
+
+connect_to_two_units() {
+	script serial 7
+	connect 1 "$@"
+	FIRST=$DISK
+	wait_for 5 has_disk 1
+	round_trip
+	UNIT=/sys/block/${DISK##*/}/device
+}
+
+# The opcodes of the SCSI commands since "fabric log".
+commands_sent() {
+	packets from=softib0/1 op=SEND | sed -n 's/.* data=02.\{62\}\(..\).*/\1/p' | sort -u | xargs
+}
+
+test_same_disk_goes_on() {
+	connect 2
+	assert_file "$UNIT/srp_identity" same
+	fabric log
+	fabric qp-error softib0
+	assert_read_back
+	assert_eq "$(packets from=softib0/1 op=SEND | sed -n 's/.* data=02.\{62\}\(......\).*/\1/p;q')" \
+		120183 "the first command"
+	assert_file "$UNIT/srp_identity" same
+}
+
+test_another_disk_at_the_same_address_gets_no_io() {
+	local events
+
+	connect 2
+	target_enable "$(gid_of 2)" 0
+	write_disk &
+	serve 2 other1
+	fabric log
+	events=$(</sys/kernel/uevent_seqnum)
+	target_enable "$(gid_of 2)" 1
+	assert_fails wait $!
+	nap 0.5
+	# One for the host, and one for the unit.
+	assert_eq $(($(</sys/kernel/uevent_seqnum) - events)) 2 uevents
+	assert_file "$UNIT/srp_identity" different
+	assert_logged 'sd .*ib_srp: this is another logical unit'
+	# A rescan makes the midlayer believe in the new one.
+	echo 1 >"$UNIT/rescan"
+	fabric qp-error softib0
+	assert_fails sg_raw "$DISK" 0 0 0 0 0 0
+	assert_fails sg_reset --no-esc --device "$DISK"
+	assert_eq "$(commands_sent)" 12 "opcodes sent"
+	assert_packets 0 from=softib0/1 op=SEND 'data=01.*'
+}
+
+test_deleting_and_scanning_accepts_the_new_disk() {
+	connect 2
+	serve 2 other1
+	fabric qp-error softib0
+	wait_for 2 file_is "$UNIT/srp_identity" different
+	echo 1 >"$UNIT/delete"
+	echo '- - -' >"$HOST/scan"
+	wait_for 5 has_disk
+	round_trip
+}
+
+test_target_that_maps_its_luns_late() {
+	connect 2
+	target_enable "$(gid_of 2)" 0
+	serve 2
+	write_disk &
+	target_enable "$(gid_of 2)" 1
+	nap 9
+	assert_file "$UNIT/srp_identity" absent
+	serve 2 disk0
+	start_clock
+	wait $!
+	assert_within 1000
+}
+
+test_disk_that_is_mapped_again_works_at_once() {
+	connect 2
+	serve 2
+	fabric qp-error softib0
+	assert_fails read_disk
+	assert_file "$UNIT/srp_identity" absent
+	serve 2 disk0
+	nap 0.2
+	assert_read_back
+	assert_logged 'the logical unit that was scanned is back'
+}
+
+move_to_the_other_back_end() {
+	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 3)"
+	fabric link softib2/1 down
+	fabric qp-error softib0
+}
+
+test_portal_moves_us_to_the_same_disk() {
+	connect 4
+	move_to_the_other_back_end
+	assert_read_back
+	assert_file "$HOST/dgid" "$(gid_of 3)"
+}
+
+test_io_waits_while_the_portal_offers_the_wrong_disk() {
+	connect 4
+	serve 3 other1
+	move_to_the_other_back_end
+	fabric log
+	write_disk &
+	wait_for 5 file_is "$HOST/last_error" 'none of the logical units*'
+	assert_file "$HOST/login_state" reconnecting
+	assert_eq "$(commands_sent)" 12 "opcodes sent"
+	fabric link softib2/1 up
+	wait $!
+	assert_file "$HOST/dgid" "$(gid_of 2)"
+	assert_read_back
+}
+
+test_wrong_disk_at_the_last_good_address() {
+	connect 4
+	serve 2 other1
+	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 3)"
+	fabric qp-error softib0
+	assert_read_back
+	assert_file "$HOST/dgid" "$(gid_of 3)"
+}
+
+test_disk_without_an_identity_goes_on_with_a_warning() {
+	serve 2 nameless
+	serve 3 nameless
+	connect 4
+	assert_file "$UNIT/srp_identity" none
+	move_to_the_other_back_end
+	assert_read_back
+	assert_logged 'moved to fe80::651:0:0:401, and has no identity'
+}
+
+test_serial_number_serves_as_an_identity() {
+	connect_to_two_units
+	script order disconnect
+	assert_read_back
+	script serial 8
+	script order disconnect
+	assert_fails read_disk
+	assert_file "$UNIT/srp_identity" different
+}
+
+test_unit_that_does_not_answer_waits_alone() {
+	connect_to_two_units
+	script mute_lun 1
+	script order disconnect
+	await_reconnects 1
+	dd if="$DISK" of=/dev/null count=1 iflag=direct status=none &
+	nap 0.5
+	start_clock
+	DISK=$FIRST round_trip
+	assert_within 500
+	assert_file "$UNIT/srp_identity" checking
+	assert_tally held 1
+	script mute_lun -1
+	script order release
+	wait $!
+}
+
+test_command_for_a_unit_that_never_answers_ends() {
+	connect_to_two_units
+	echo 1 >"$UNIT/timeout"
+	script mute_lun 1
+	script order disconnect
+	start_clock
+	assert_fails read_disk
+	assert_within 7000
+	assert_tally resets 0
+	assert_file "$HOST/reconnects" 1
+}
+
+test_inquiry_that_is_lost_is_sent_again() {
+	connect_to_two_units ack_timeout_ms=500
+	script mute_lun 1
+	script order disconnect
+	assert_tally held 1
+	script mute_lun -1
+	assert_read_back
+	assert_tally aborts 1
+	assert_file "$HOST/reconnects" 1
+}
+
+test_target_that_answers_nothing_is_reset() {
+	connect_to_two_units
+	echo 1 >"$UNIT/timeout"
+	script hung 1
+	script order disconnect
+	assert_tally held 2
+	script hung 0
+	assert_read_back
+	assert_file "$HOST/reconnects" 2
+}
+
+test_command_ends_if_every_session_dies_before_the_check() {
+	connect_to_two_units
+	echo 2 >"$UNIT/timeout"
+	script hung 1
+	script order disconnect
+	read_disk &
+	for _ in {1..14}; do
+		nap 1
+		script order disconnect
+	done
+	assert_fails kill -0 $!
+	assert_fails wait $!
+}
+
+# reset_after COMMAND...: a LUN reset and a host reset, on a disk that was opened before.
+reset_after() {
+	perl -e 'sysopen D, shift, 2048 or die $!; system @ARGV; sleep 2;
+		for (0x101, 0x103) { ioctl D, 0x2284, my $how = pack "i", $_ }' "$DISK" "$@"
+}
+
+test_reset_of_a_disk_that_is_gone() {
+	connect 2
+	reset_after sh -c "echo 1 >$UNIT/delete"
+	assert_file "$HOST/reconnects" 1
+	logout_all
+	connect 2
+	reset_after sh -c "echo 1 >$RPORT/delete"
+	no_hosts
+}
+
+test_unit_is_deleted_while_it_is_asked() {
+	connect_to_two_units
+	script mute_lun 1
+	script order disconnect
+	assert_tally held 1
+	echo offline >"$UNIT/state"
+	echo 1 >"$UNIT/delete"
+	script order release
+	DISK=$FIRST round_trip
+}
+
+test_check_needs_no_spare_credit() {
+	script credits 2
+	connect_to_two_units
+	script order disconnect
+	assert_read_back
+	DISK=$FIRST read_disk
+}
