@@ -37,7 +37,6 @@ case_teardown() {
 	multipath_down
 	logout_all
 	wait_for 30 store_has d1 pending=0
-	echo default_tg_pt_gp >"$(tpg_of "$(gid_of 1)")/lun/lun_0/alua_tg_pt_gp"
 	target_enable "$(gid_of 1)" 1 2>/dev/null || true
 	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 1)"
 }

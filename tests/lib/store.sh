@@ -29,6 +29,11 @@ store_stall() {
 	echo "stall $2 $3" >"$STORES/$1/control"
 }
 
+# store_backlog NAME MS: the next write enters the task set MS late, as in a busy target.
+store_backlog() {
+	echo "backlog $2" >"$STORES/$1/control"
+}
+
 # store_jitter NAME MS [SEED]: every other write is late by a random time below MS.
 store_jitter() {
 	echo "jitter $2 ${3:-1}" >"$STORES/$1/control"

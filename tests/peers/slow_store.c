@@ -5,6 +5,7 @@
  * also counts the blocks that went back to an older version, however briefly.
  * tests/lib/store.sh drives it through LIO's files "control" and "info".
  */
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
 #include <linux/scatterlist.h>
@@ -23,6 +24,7 @@ struct store {
 	struct mutex mutex;	/* guards what data points to, and the rest */
 	u32 to_stall;
 	u32 stall_ms;
+	u32 backlog_ms;		/* for the next write, before it enters the task set */
 	u32 jitter_ms;
 	struct rnd_state random;
 	u32 stalled;		/* by to_stall, and not landed yet */
@@ -131,6 +133,8 @@ static sense_reason_t parse_cdb(struct se_cmd *cmd)
 {
 	static struct exec_cmd_ops ops = { .execute_rw = execute_rw };
 
+	if (cmd->data_direction == DMA_TO_DEVICE && READ_ONCE(to_store(cmd->se_dev)->backlog_ms))
+		msleep(xchg(&to_store(cmd->se_dev)->backlog_ms, 0));
 	return sbc_parse_cdb(cmd, &ops);
 }
 
@@ -145,6 +149,8 @@ static ssize_t control(struct se_device *dev, const char *text, ssize_t count)
 	} else if (sscanf(text, "stall %u %u", &first, &second) == 2) {
 		store->to_stall = first;
 		store->stall_ms = second;
+	} else if (sscanf(text, "backlog %u", &first) == 1) {
+		WRITE_ONCE(store->backlog_ms, first);
 	} else if (sscanf(text, "jitter %u %u", &first, &second) == 2) {
 		store->jitter_ms = first;
 		prandom_seed_state(&store->random, second);

@@ -158,13 +158,9 @@ test_reset_waits_for_a_fence_on_its_way() {
 	put
 }
 
-# backlog_a_write MS: LIO keeps each command of the first path out of the task set for that long.
+# backlog_a_write MS
 backlog_a_write() {
-	mkdir -p "$STORES/d1/alua/late"
-	file_is "$STORES/d1/alua/late/tg_pt_gp_id" 2 || echo 2 >"$STORES/d1/alua/late/tg_pt_gp_id"
-	set_attributes "$STORES/d1/alua/late" alua_access_state=1 "nonop_delay_msecs=$1"
-	echo late >"$(tpg_of "$(gid_of 1)")/lun/lun_0/alua_tg_pt_gp"
-	put
+	store_backlog d1 "$1"
 	store_stall d1 1 500
 	put &
 	WRITER=$!
@@ -179,6 +175,16 @@ test_minimum_hold_covers_a_short_backlog() {
 	wait "$WRITER"
 	assert_newer_data_stays
 	assert_counts 1 1 "$FIRST"
+}
+
+# The manual says that this remains.
+test_fence_does_not_cover_a_long_backlog() {
+	two_paths $FENCE $FENCE
+	backlog_a_write 1500
+	cut_first_path
+	wait "$WRITER"
+	put
+	wait_for 5 store_has d1 went_back=$((went_back + 1))
 }
 
 test_only_the_grace_covers_a_long_backlog() {
