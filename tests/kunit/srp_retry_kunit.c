@@ -109,6 +109,8 @@ static const struct row {
 	  35000 + HCA_MS, 36200 + HCA_MS, NEVER, NEVER },
 	{ "a reset does not fail I/O before its login has",
 	  { SRP_LOSS_RESET, { 10, 0, OFF }, SILENT }, 8000, 8000, NEVER, NEVER },
+	{ "after a failed reset the disks stay", { SRP_LOSS_RESET, { 10, OFF, 30 } },
+	  30000, 35000, NEVER, NEVER },
 	{ "both timers off, refused", { SRP_LOSS_REPORTED, { 10, OFF, OFF } },
 	  10000, 11200, NEVER, NEVER },
 	{ "both timers off, silent", { SRP_LOSS_REPORTED, { 10, OFF, OFF }, SILENT },

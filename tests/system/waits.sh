@@ -229,6 +229,18 @@ test_long_outage_neither_backs_off_nor_fills_the_log() {
 	assert_eq "$(dmesg | grep -cE 'reconnect (attempt .*)?failed')" 1
 }
 
+test_disks_stay_after_a_failed_host_reset() {
+	connect 2
+	rport fast_io_fail_tmo 2
+	rport dev_loss_tmo 30
+	fabric link softib2/1 down
+	assert_fails sg_reset --no-esc --host "$DISK"
+	nap 300
+	fabric link softib2/1 up
+	await_reconnects 1 30
+	assert_read_back
+}
+
 test_last_login_before_the_disks_go() {
 	connect 2
 	rport fast_io_fail_tmo 1

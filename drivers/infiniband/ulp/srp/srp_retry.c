@@ -202,13 +202,31 @@ static s64 expiry(const struct srp_retry *retry, const struct srp_rport_timeouts
 	return retry->failed_at < due ? latest : clamp(retry->answer_due, due, latest);
 }
 
-/* With both timers off, it is the transport's first failed reconnect that ends the wait. */
+/* The transport starts no dev_loss_tmo once a host reset has failed, and one would have by now. */
+static bool keeps_disks(const struct srp_retry *retry)
+{
+	const struct srp_loss_report *report = &retry->report;
+
+	if (is_hasty(retry, &retry->armed) || report->loss == SRP_LOSS_REPORTED)
+		return false;
+	return report->loss == SRP_LOSS_RESET ||
+	       after(report->command_due, ERROR_HANDLER_MS) < retry->timers_at;
+}
+
+static s64 dev_loss_ms(const struct srp_retry *retry)
+{
+	return keeps_disks(retry) ? SRP_NEVER : seconds(retry->armed.dev_loss_tmo);
+}
+
 static s64 fast_fail_ms(const struct srp_retry *retry, const struct srp_rport_timeouts *rport)
 {
 	s64 delay = seconds(retry->armed.reconnect_delay);
 
+	if (retry->armed.fast_io_fail_tmo < 0 && retry->armed.dev_loss_tmo >= 0 && keeps_disks(retry))
+		return seconds(retry->armed.dev_loss_tmo);
 	if (!timers_are_off(retry))
 		return seconds(retry->armed.fast_io_fail_tmo);
+	/* With both off, it is the transport's first failed reconnect that ends the wait. */
 	if (rport->reconnect_delay > 0)
 		return max(delay, seconds(rport->reconnect_delay));
 	return max_t(s64, delay, retry->report.command_ms + ERROR_HANDLER_MS);
@@ -227,7 +245,7 @@ s64 srp_retry_next_phase(const struct srp_retry *retry, const struct srp_rport_t
 		return SRP_NEVER;
 	fail = retry->phase == SRP_OUTAGE_HOLDING ? expiry(retry, rport, fast_fail_ms(retry, rport)) :
 						    SRP_NEVER;
-	lose = expiry(retry, rport, seconds(retry->armed.dev_loss_tmo));
+	lose = expiry(retry, rport, dev_loss_ms(retry));
 	*phase = fail <= lose ? SRP_OUTAGE_FAILING : SRP_OUTAGE_LOST;
 	return min(fail, lose);
 }
@@ -254,7 +272,7 @@ s64 srp_retry_next_login(const struct srp_retry *retry, const struct srp_rport_t
 		return SRP_NEVER;
 	if (!io_waits && !retry->reset_wanted && retry->tried_at >= retry->hint_at &&
 	    soon >= retry->hint_at + HINT_MS) {
-		s64 lose = nominal_expiry(retry, seconds(retry->armed.dev_loss_tmo));
+		s64 lose = nominal_expiry(retry, dev_loss_ms(retry));
 
 		due = retry->tried_at +
 		      seconds(rport->reconnect_delay > 0 ? rport->reconnect_delay : IDLE_DELAY_S);
