@@ -315,7 +315,8 @@ static void silent_last_good_address_gets_a_short_try(struct kunit *test)
 	const struct srp_destination known = destination(8, 80, 1, false);
 	struct srp_destination end;
 
-	set_up((const struct reply []) { { SILENCE }, { REJ, 24, 2, 7, 0xffff, 9 }, { REP } }, true);
+	set_up((const struct reply []) { { SILENCE }, { REJ, 24, 2, 7, 0xffff, 9 }, { REP } },
+	       true);
 	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), 0);
 	KUNIT_EXPECT_TRUE(test, fake.link.known_silent);
 	srp_connect_end(&fake.link, &known, &end);

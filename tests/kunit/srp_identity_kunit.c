@@ -5,16 +5,16 @@
 #include "../../drivers/infiniband/ulp/srp/srp_identity.c"
 
 /* Designators, as on the wire. */
-#define NAA(last)	"\x01\x03\x00\x08" "\x60\x01\x40\x5a\xbc\xde\xf0" last
-#define EUI		"\x01\x02\x00\x08" "\x00\x02\xc9\x03\x00\x0a\x0b\x0c"
-#define T10(serial)	"\x02\x01\x00\x0c" "LIO-ORG " serial
-#define NAME		"\x03\x08\x00\x08" "iqn.x\0\0\0"
-#define UUID		"\x01\x0a\x00\x12" "\x10\x00" "0123456789abcdef"
-#define VENDOR_ONLY	"\x02\x01\x00\x09" "LIO-ORG \0"
-#define ZERO_NAA	"\x01\x03\x00\x08" "\0\0\0\0\0\0\0\0"
-#define PORT(last)	"\x41\x93\x00\x08" "\x50\x01\x40\x5a\xbc\xde\xf0" last
-#define TARGET		"\x43\xa8\x00\x04" "tgt\0"
-#define LU_GROUP	"\x01\x06\x00\x04" "\0\0\0\1"
+#define NAA(last)	"\x01\x03\x00\x08\x60\x01\x40\x5a\xbc\xde\xf0" last
+#define EUI		"\x01\x02\x00\x08\x00\x02\xc9\x03\x00\x0a\x0b\x0c"
+#define T10(serial)	"\x02\x01\x00\x0cLIO-ORG " serial
+#define NAME		"\x03\x08\x00\x08iqn.x\0\0\0"
+#define UUID		"\x01\x0a\x00\x12\x10\x00ghijklmnopqrstuv"
+#define VENDOR_ONLY	"\x02\x01\x00\x09LIO-ORG \0"
+#define ZERO_NAA	"\x01\x03\x00\x08\0\0\0\0\0\0\0\0"
+#define PORT(last)	"\x41\x93\x00\x08\x50\x01\x40\x5a\xbc\xde\xf0" last
+#define TARGET		"\x43\xa8\x00\x04tgt\0"
+#define LU_GROUP	"\x01\x06\x00\x04\0\0\0\1"
 
 #define BODY(text)	{ text, sizeof(text) - 1 }
 
@@ -47,7 +47,7 @@ static void which_pages_name_a_unit(struct kunit *test)
 		{ 0x83, BODY(PORT("a") T10("abcd")), true },
 		{ 0x83, BODY(VENDOR_ONLY LU_GROUP PORT("a") TARGET) },
 		{ 0x83, BODY(T10("    ") ZERO_NAA) },
-		{ 0x83, BODY("\x01\x03\x00\x08" "short") },
+		{ 0x83, BODY("\x01\x03\x00\x08short") },
 		{ 0x83, BODY("") },
 		{ 0x80, BODY("  7\0"), true },
 		{ 0x80, BODY("    \0") },
@@ -85,7 +85,8 @@ static void which_pages_match(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(pairs); i++) {
 		parse(&known, pairs[i].page, &pairs[i].known);
 		parse(&seen, pairs[i].page, &pairs[i].seen);
-		KUNIT_EXPECT_EQ_MSG(test, srp_identity_matches(&known, &seen), pairs[i].same, "%d", i);
+		KUNIT_EXPECT_EQ_MSG(test, srp_identity_matches(&known, &seen), pairs[i].same,
+				    "%d", i);
 	}
 }
 

@@ -260,8 +260,8 @@ static void random_limits_are_consistent(struct kunit *test)
 		srp_compute_limits(&l, &options, &params, &device, iu_len);
 
 		KUNIT_ASSERT_TRUE(test, l.max_sectors >= 8 && l.sg_tablesize && l.queue_size);
-		KUNIT_ASSERT_LE(test, max(l.send_depth, l.recv_depth) + SRP_PROBE_WRS + SRP_DRAIN_WRS,
-				device.max_qp_wr);
+		KUNIT_ASSERT_LE(test, max(l.send_depth, l.recv_depth),
+				device.max_qp_wr - SRP_PROBE_WRS - SRP_DRAIN_WRS);
 		KUNIT_ASSERT_LE(test, l.mr_pages, device.max_fast_reg_page_list_len);
 		KUNIT_ASSERT_TRUE(test, l.descriptors <= l.iu_descriptors || l.external_table);
 		KUNIT_ASSERT_TRUE(test, l.descriptors == 1 || 68 + 16 * l.iu_descriptors <= iu_len);

@@ -64,7 +64,8 @@ static void write_options(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, parse(&o, CLEAN ",write_fence=ordered,write_fence=Off"), 0);
 	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_NONE);
 	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",write_fence=1"), -EINVAL);
-	KUNIT_EXPECT_STREQ(test, message, "bad value '1' for write_fence: expected none or ordered");
+	KUNIT_EXPECT_STREQ(test, message,
+			   "bad value '1' for write_fence: expected none or ordered");
 	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",write_grace_ms=600001"), -EINVAL);
 }
 

@@ -73,7 +73,8 @@ static struct outcome play(const struct outage *outage, s64 end)
 			outcome.logins++;
 			outcome.longest_wait = max(outcome.longest_wait, result->waited_ms);
 			if (retry.phase == SRP_OUTAGE_HOLDING)
-				outcome.longest_pause = max(outcome.longest_pause, now - idle_since);
+				outcome.longest_pause = max(outcome.longest_pause,
+							    now - idle_since);
 		}
 		next = min(srp_retry_next_phase(&retry, &rport, &phase),
 			   login_ends == NEVER ? srp_retry_next_login(&retry, &rport) : login_ends);
@@ -102,7 +103,8 @@ static const struct row {
 	{ "haste", { SRP_LOSS_SUSPECTED, { 10, 15, 600 }, SILENT, true },
 	  15000, 15000, 600000, 600000 },
 	{ "fast_io_fail_tmo=0", { SRP_LOSS_SUSPECTED, { 10, 0, 30 }, SILENT }, 0, 0, 30000, 30000 },
-	{ "suspected and idle", { SRP_LOSS_SUSPECTED, { 10, 15, 600 } }, NEVER, NEVER, NEVER, NEVER },
+	{ "suspected and idle", { SRP_LOSS_SUSPECTED, { 10, 15, 600 } },
+	  NEVER, NEVER, NEVER, NEVER },
 	{ "suspected, and then I/O", { SRP_LOSS_SUSPECTED, { 10, 15, OFF }, .io_at = 900000 },
 	  915000 + HCA_MS, 916200 + HCA_MS, NEVER, NEVER },
 	{ "suspected under I/O", { SRP_LOSS_SUSPECTED, { 10, 15, OFF }, .command_due = 20000 },
@@ -140,7 +142,8 @@ static void when_io_fails_and_disks_go(struct kunit *test)
 
 static void logins_are_quick_while_io_is_held_and_never_back_off(struct kunit *test)
 {
-	struct outcome outcome = play(&(struct outage) { SRP_LOSS_REPORTED, { 10, 15, OFF } }, HOUR);
+	const struct outage outage = { SRP_LOSS_REPORTED, { 10, 15, OFF } };
+	struct outcome outcome = play(&outage, HOUR);
 
 	KUNIT_EXPECT_LT(test, outcome.longest_pause, 600);
 	KUNIT_EXPECT_GE(test, outcome.logins, 25 + 358);
@@ -166,7 +169,7 @@ static void reconnect_delay_off_leaves_what_the_error_handler_would_do(struct ku
 	KUNIT_EXPECT_EQ(test, play(&outage, 30000).logins, 1);
 	outage = (struct outage) { SRP_LOSS_RESET, { OFF, OFF, 600 } };
 	KUNIT_EXPECT_EQ(test, play(&outage, HOUR).logins, 1);
-	/* The connection would have survived, so this is no reconnect that the user has forbidden. */
+	/* The connection would have survived, so the user has not forbidden this. */
 	outage.loss = SRP_LOSS_SUSPECTED;
 	KUNIT_EXPECT_GT(test, play(&outage, HOUR).logins, 300);
 }
@@ -180,7 +183,8 @@ static void new_io_starts_a_login_at_once(struct kunit *test)
 
 static bool nth_setting(struct srp_rport_timeouts *rport, unsigned int n)
 {
-	static const int delays[] = { OFF, 1, 30 }, fasts[] = { OFF, 0, 15 }, losses[] = { OFF, 20 };
+	static const int delays[] = { OFF, 1, 30 }, fasts[] = { OFF, 0, 15 };
+	static const int losses[] = { OFF, 20 };
 
 	*rport = (struct srp_rport_timeouts) { delays[n % 3], fasts[n / 3 % 3], losses[n / 9 % 2] };
 	return n % 18;

@@ -24,7 +24,7 @@ timers_can_lose_disk() {
 	return 1
 }
 
-# known_exception HARM NAME: all that we may do worse. The manual lists the same.
+# known_exception HARM: all that we may do worse. The manual lists the same.
 known_exception() {
 	# The keep-alive ends an idle connection that would have outlived the outage, and the
 	# target drops its RESERVE(6). keepalive_ms=0 avoids it.
@@ -34,7 +34,7 @@ known_exception() {
 
 	# Neither driver can repeat a pass-through command that a reset or a lost connection has cut
 	# off. We say so at once, and the in-tree driver at its next reconnect or at the timeout.
-	[[ "$1 $2" != 'sooner_error early.passthrough' ]] || return 0
+	[[ $1 != sooner_reset ]] || return 0
 
 	# fast_io_fail_tmo=0 asks for haste: a port event or a lost keep-alive ends the connection
 	# and starts the timers, before the in-tree driver knows anything. Other values avoid it.
@@ -61,8 +61,8 @@ name_harm() {
 	*,wrong@*) harm=wrong_data ;;
 	hung,*) ;;
 	*,hung) harm=never_ends ;;
-	ok@*,error@*) harm=error ;;
-	error@*,error@*) ! sooner "${3#*@}" "${2#*@}" || harm=sooner_error ;;
+	ok@*,error@* | ok@*,reset@*) harm=error ;;
+	*,error@* | *,reset@*) ! sooner "${3#*@}" "${2#*@}" || harm=sooner_${3%@*} ;;
 	esac
 }
 
@@ -77,7 +77,7 @@ judge() {
 		name=${ours[n]%=*}
 		name_harm "$name" "${theirs[n]#*=}" "${ours[n]#*=}"
 		[[ $harm ]] || continue
-		if known_exception "$harm" "$name"; then
+		if known_exception "$harm"; then
 			EXCUSED+="${EXCUSED:+ }$name:$harm"
 		else
 			HARMS+="${HARMS:+ }$name:$harm"

@@ -3,8 +3,8 @@
 # Play an episode of schedule.sh to whichever initiator is loaded, on a login of its own.
 # Everything starts by the clock, and nothing waits for the driver, so both are asked the same.
 #
-# The outcome is a line of NAME=VALUE. Each command is ok@MS, error@MS, wrong@MS or hung, counted
-# from the fault. Then come disk=kept|lost and reservation=kept|lost.
+# The outcome is a line of NAME=VALUE. Each command is ok@MS, error@MS, reset@MS (DID_RESET), wrong@MS
+# or hung, counted from the fault. Then come disk=kept|lost and reservation=kept|lost.
 # shellcheck disable=SC2153,SC2154 # schedule.sh sets "episode", and login DISK and RPORT.
 
 PLAY=/run/differential
@@ -91,7 +91,8 @@ retime() {
 	set_timers "${episode[retimed]}" 2>/dev/null || true
 }
 
-# Each do_* function is a command, called with a block number of its own. Status 200 is wrong data.
+# Each do_* function is a command, called with a block number of its own. Status 200 is wrong data,
+# and 201 is DID_RESET.
 
 do_read() {
 	local text
@@ -109,13 +110,16 @@ do_write() {
 
 # A WRITE(10) that the midlayer does not repeat, with a long timeout as for a tape.
 do_passthrough() {
-	local lba timeout=600
+	local lba text timeout=600
 
 	# After a LUN reset the in-tree driver waits it out, and the wait is dear to emulate.
 	[[ ${episode[fault]} != lun_reset ]] || timeout=30
 	block "$fault_time $1" >"$PLAY/write$1"
 	printf -v lba %x $(($1 * 8))
-	sg_raw -t "$timeout" -s 4096 -i "$PLAY/write$1" "$DISK" 2a 0 0 0 0 "$lba" 0 0 8 0
+	text=$(sg_raw -t "$timeout" -s 4096 -i "$PLAY/write$1" "$DISK" \
+		2a 0 0 0 0 "$lba" 0 0 8 0 2>&1) && return
+	[[ $text != *DID_RESET* ]] || return 201
+	return 1
 }
 
 do_lun_reset() { sg_reset --no-esc --device "$DISK"; }
@@ -138,6 +142,7 @@ run_command() {
 	case $result in
 	ok) ;;
 	200) result=wrong ;;
+	201) result=reset ;;
 	*) result=error ;;
 	esac
 	echo "$1 $result@$now" >&"$results"

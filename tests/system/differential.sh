@@ -34,6 +34,8 @@ check_judge() {
 	assert_harms '' 'a=ok@1 b=error@1 c=ok@1' 'a=error@1 b=hung c=wrong@1' \
 		'a:error b:never_ends c:wrong_data'
 	assert_harms '' 'a=error@32000 b=error@32000' 'a=error@27000 b=error@30000' a:sooner_error
+	assert_harms '' 'a=ok@1 b=reset@9000 c=reset@9000' 'a=reset@1 b=reset@1 c=error@1' \
+		'a:error c:sooner_error'
 	assert_harms length=16000 "$kept" "$lost" 'disk:lost_disk reservation:lost_reservation'
 	assert_harms length=18000 "$kept" "$lost" disk:lost_disk
 	assert_harms 'length=18000 keepalive=off' reservation={kept,lost} \

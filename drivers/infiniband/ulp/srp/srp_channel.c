@@ -6,7 +6,7 @@
 #define COMMIT_DELAY_MS	10
 #define CAUSE_LEN	80
 
-const char srp_flushed[] = "the HCA has put the QP into the error state";
+const char *const srp_flushed = "the HCA has put the QP into the error state";
 
 static void report_failure(struct srp_channel *ch, const char *why)
 {

@@ -79,7 +79,7 @@ struct srp_channel_owner {
 };
 
 /* A cause that only says that something else has happened. */
-extern const char srp_flushed[];
+extern const char *const srp_flushed;
 
 enum srp_channel_state {
 	SRP_CHANNEL_IDLE,	/* no connection, or one that failed before it was open */

@@ -2,9 +2,9 @@
 #include <scsi/scsi_device.h>
 #include <scsi/scsi_tcq.h>
 
+#include "srp_dispatch.h"
 #include "srp_eh.h"
 #include "srp_host.h"
-#include "srp_resume.h"
 #include "srp_sysfs.h"
 #include "srp_target.h"
 
@@ -15,9 +15,14 @@ static const struct srp_target_config *config_of(struct Scsi_Host *host)
 	return srp_target_config(shost_priv(host));
 }
 
+static struct srp_dispatch *dispatch_of(struct Scsi_Host *host)
+{
+	return srp_target_dispatch(shost_priv(host));
+}
+
 static compat_queuecommand_t srp_queuecommand(struct Scsi_Host *host, struct scsi_cmnd *scmd)
 {
-	int err = srp_target_queue(shost_priv(host), scmd);
+	int err = srp_dispatch_queue(dispatch_of(host), scmd);
 
 	if (unlikely(err == -EBUSY))
 		return SCSI_MLQUEUE_HOST_BUSY;
@@ -28,12 +33,12 @@ static compat_queuecommand_t srp_queuecommand(struct Scsi_Host *host, struct scs
 
 static void srp_commit_rqs(struct Scsi_Host *host, u16 queue)
 {
-	srp_target_commit(shost_priv(host), queue);
+	srp_dispatch_commit(dispatch_of(host), queue);
 }
 
 static int srp_mq_poll(struct Scsi_Host *host, unsigned int queue)
 {
-	return srp_target_poll(shost_priv(host), queue);
+	return srp_dispatch_poll(dispatch_of(host), queue);
 }
 
 /* Without this, the midlayer would clear the private part for each command. */
@@ -69,7 +74,7 @@ static int srp_target_alloc(struct scsi_target *starget)
 
 static int srp_sdev_init(struct scsi_device *sdev)
 {
-	return srp_target_add_unit(shost_priv(sdev->host), sdev);
+	return srp_resume_add_unit(dispatch_of(sdev->host)->resume, sdev);
 }
 
 static int srp_sdev_configure(COMPAT_WITH_LIMITS(struct scsi_device *sdev))

@@ -48,7 +48,7 @@ struct srp_link {
 
 /* Those that can fail say why with srp_route_error(). */
 struct srp_cm_ops {
-	/* Find the path to the last hop. If @brief, there is an old one to fall back on. Optional. */
+	/* Find the path to the last hop. If @brief, there is an old one to use. Optional. */
 	int (*look_up)(struct srp_link *link, bool brief);
 	/* Send the login request from a fresh cm_id and QP. The answer sets link->done. */
 	int (*send_request)(struct srp_link *link);

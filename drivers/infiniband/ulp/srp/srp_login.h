@@ -49,7 +49,7 @@ struct srp_login_result {
 	bool refused;
 	bool known_silent;		/* the last good address let its short try pass */
 	bool partial;			/* the first channel got in */
-	u32 waited_ms;			/* for the last answer, at an address that should give one */
+	u32 waited_ms;			/* for the last answer, unless that was a short try */
 
 	/* If it worked. */
 	struct srp_destination end;
@@ -61,7 +61,7 @@ struct srp_login_result {
 
 enum srp_loss {
 	SRP_LOSS_REPORTED,		/* by the target or the HCA, unasked */
-	SRP_LOSS_SUSPECTED,		/* only because we looked: no command has suffered from it */
+	SRP_LOSS_SUSPECTED,		/* only because we looked; no command had suffered */
 	SRP_LOSS_RESET,			/* we wanted a new session */
 };
 

@@ -72,7 +72,7 @@ int srp_probes_create(struct srp_channel *ch)
 		probes->probe[i].cqe.done = srp_probe_sent;
 	}
 	/* So that the ring is one piece of memory. */
-	BUILD_BUG_ON(BUFFERS_LEN > PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER);
+	BUILD_BUG_ON(get_order(BUFFERS_LEN) > PAGE_ALLOC_COSTLY_ORDER);
 	return srp_ring_alloc(&probes->ius, ch->device, SRP_PROBES, SRP_MIN_IU_LEN,
 			      DMA_TO_DEVICE) ?:
 	       srp_ring_alloc(&probes->buffers, ch->device, SRP_PROBES, SRP_PROBE_DATA_LEN,

@@ -58,7 +58,7 @@ static void note_change(struct srp_resume *resume)
 /* What somebody waits for. It is tested under the mutex. */
 struct srp_resume_wait {
 	bool (*done)(struct srp_resume *resume, struct srp_unit *unit);
-	struct scsi_device *sdev;	/* optional; it may be deleted meanwhile, and lose its unit */
+	struct scsi_device *sdev;	/* optional; it may lose its unit meanwhile */
 	bool (*give_up)(void *context);	/* optional; tested whenever resume->wait is woken */
 	void *context;
 };
@@ -76,7 +76,8 @@ static bool wait_and_lock(struct srp_resume *resume, const struct srp_resume_wai
 			return false;
 		changes = resume->changes;
 		mutex_unlock(&srp_units_mutex);
-		left = wait_event_idle_timeout(*resume->wait, READ_ONCE(resume->changes) != changes ||
+		left = wait_event_idle_timeout(*resume->wait,
+					       READ_ONCE(resume->changes) != changes ||
 					       (wait->give_up && wait->give_up(wait->context)),
 					       left);
 	}
@@ -121,7 +122,8 @@ static bool shares_task_set(const struct srp_unit *carrier, const struct srp_uni
 static bool can_fence(const struct srp_unit *carrier, const struct srp_unit *holder,
 		      const struct srp_hold *hold, unsigned long sent_at)
 {
-	return time_after(sent_at, hold->since + MIN_HOLD) && shares_task_set(carrier, holder, hold);
+	return time_after(sent_at, hold->since + MIN_HOLD) &&
+	       shares_task_set(carrier, holder, hold);
 }
 
 static void end_hold(struct srp_unit *unit, struct srp_hold *hold)
@@ -460,7 +462,7 @@ static bool fences_are_over(struct srp_resume *resume, struct srp_unit *unit)
 	return over;
 }
 
-/* An abort or a reset is to be sent. Returns false if it might hit a command that a fence awaits. */
+/* An abort or a reset is to be sent. Returns false if a fence may be waiting for its victim. */
 bool srp_resume_allow_task_mgmt(struct srp_resume *resume, struct scsi_device *sdev)
 {
 	bool over = wait_and_lock(resume, &(struct srp_resume_wait) { fences_are_over, sdev },

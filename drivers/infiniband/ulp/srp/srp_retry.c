@@ -222,7 +222,7 @@ static s64 fast_fail_ms(const struct srp_retry *retry, const struct srp_rport_ti
 {
 	s64 delay = seconds(retry->armed.reconnect_delay);
 
-	if (retry->armed.fast_io_fail_tmo < 0 && retry->armed.dev_loss_tmo >= 0 && keeps_disks(retry))
+	if (retry->armed.fast_io_fail_tmo < 0 && !timers_are_off(retry) && keeps_disks(retry))
 		return seconds(retry->armed.dev_loss_tmo);
 	if (!timers_are_off(retry))
 		return seconds(retry->armed.fast_io_fail_tmo);
@@ -236,15 +236,15 @@ static s64 fast_fail_ms(const struct srp_retry *retry, const struct srp_rport_ti
 s64 srp_retry_next_phase(const struct srp_retry *retry, const struct srp_rport_timeouts *rport,
 			 enum srp_outage_phase *phase)
 {
-	s64 fail, lose;
+	s64 fail = SRP_NEVER, lose;
 
 	*phase = SRP_OUTAGE_HOLDING;
 	if (retry->phase == SRP_OUTAGE_QUIET)
 		return retry->timers_at;
 	if (retry->phase != SRP_OUTAGE_HOLDING && retry->phase != SRP_OUTAGE_FAILING)
 		return SRP_NEVER;
-	fail = retry->phase == SRP_OUTAGE_HOLDING ? expiry(retry, rport, fast_fail_ms(retry, rport)) :
-						    SRP_NEVER;
+	if (retry->phase == SRP_OUTAGE_HOLDING)
+		fail = expiry(retry, rport, fast_fail_ms(retry, rport));
 	lose = expiry(retry, rport, dev_loss_ms(retry));
 	*phase = fail <= lose ? SRP_OUTAGE_FAILING : SRP_OUTAGE_LOST;
 	return min(fail, lose);

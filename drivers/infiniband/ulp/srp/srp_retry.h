@@ -21,7 +21,7 @@ struct srp_rport_timeouts {
 struct srp_loss_report {
 	enum srp_loss loss;
 	bool haste;		/* the user has chosen how soon a loss is noticed */
-	s64 command_due;	/* when the first command that it has hit would time out, or never */
+	s64 command_due;	/* when the first command that it hit would time out, or never */
 	u32 command_ms;		/* a disk's timeout */
 	u32 hca_retry_ms;	/* for how long the HCA repeats a packet */
 	u32 cm_resend_ms;

@@ -270,7 +270,8 @@ static int await_credits(struct srp_session *session, struct srp_login_result *r
 		if (!srp_session_has(session, i))
 			continue;
 		if (!srp_channel_wait(ch, credited_or_over, ch, deadline))
-			return note_error(result, -EPROTO, "the target grants fewer than 2 credits");
+			return note_error(result, -EPROTO,
+					  "the target grants fewer than 2 credits");
 	}
 	if (session->login.cancelled(session->login.owner))
 		return -ECANCELED;

@@ -8,8 +8,7 @@
 #include <rdma/ib_cache.h>
 
 #include "srp_cm.h"
-#include "srp_outage.h"
-#include "srp_resume.h"
+#include "srp_dispatch.h"
 #include "srp_scan.h"
 #include "srp_target.h"
 #include "srp_trace.h"
@@ -17,21 +16,13 @@
 #include "srp_work.h"
 
 #define SCAN_GRACE		(HZ / 2)
-#define FRUITLESS_LOGINS	4
 #define LONGEST_ABSENCE_S	60
 #define MIN_COMMAND_MS		30000
 /* What the RDMA CM makes of the usual path, as it does not tell us. */
 #define USUAL_ACK_TIMEOUT	19
 
 struct srp_target {
-	/* Only @work changes it, under @session_mutex. */
-	struct srp_session __rcu *session;
-	/* Held to sleep while using @session. Serialises task management. */
-	struct mutex session_mutex;
-	unsigned int generation;	/* of @session; written under that mutex */
-	/* Read by resets. An open disk can ask for one even when its host is gone. */
-	struct rw_semaphore reset_sem;
-
+	struct srp_dispatch dispatch;	/* only @work changes its session */
 	struct srp_target_config config;
 	const struct srp_target_ops *ops;
 	void *owner;
@@ -44,8 +35,6 @@ struct srp_target {
 	spinlock_t lock;
 	struct srp_target_status status;
 	bool port_changed;
-	atomic_t credit_stalls;
-	unsigned long login_times[FRUITLESS_LOGINS];	/* oldest first */
 
 	/* Belong to @work. */
 	struct srp_pool *pool;
@@ -95,6 +84,8 @@ static bool change_state(struct srp_target *target, enum srp_target_state state)
 	guard(spinlock_irqsave)(&target->lock);
 	if (!(states[target->status.state].may_enter & BIT(state)))
 		return false;
+	if (target->status.state == SRP_RECONNECTING && state == SRP_LIVE)
+		target->status.reconnects++;
 	WRITE_ONCE(target->status.state, state);
 	if (state == SRP_REMOVING)
 		queue_work(srp_wq[SRP_WQ_REMOVE], &target->remove_work);
@@ -128,15 +119,27 @@ static void srp_target_kick(void *target)
 	run_after(target, 0);
 }
 
-static bool srp_target_cancelled(void *target)
+static bool srp_target_is_leaving(void *target)
 {
 	return is_leaving(target);
 }
 
+static bool srp_target_is_live(void *target)
+{
+	return srp_target_state(target) == SRP_LIVE;
+}
+
+static const struct srp_dispatch_ops srp_target_dispatch_ops = {
+	.is_live = srp_target_is_live,
+	.is_leaving = srp_target_is_leaving,
+	.kick = srp_target_kick,
+};
+
 static struct srp_session *locked_session(struct srp_target *target)
 {
-	return rcu_dereference_protected(target->session, current_work() == &target->work.work ||
-					 lockdep_is_held(&target->session_mutex));
+	return rcu_dereference_protected(target->dispatch.session,
+					 current_work() == &target->work.work ||
+					 lockdep_is_held(&target->dispatch.mutex));
 }
 
 static void set_error(struct srp_target *target, const char *cause)
@@ -197,46 +200,37 @@ static void take_session(struct srp_target *target, struct srp_session *session)
 {
 	const struct srp_login_result *result = &target->result;
 	const struct srp_options *options = &target->config.options;
+	u64 ack_ns = 4096ULL << (result->ack_timeout ?: USUAL_ACK_TIMEOUT);
 
 	target->known = result->end;
 	target->report.cm_resend_ms = result->cm_resend_ms;
-	target->report.hca_retry_ms = div_u64((4096ULL << (result->ack_timeout ?: USUAL_ACK_TIMEOUT)) *
-					      (options->tl_retry_count + 1), NSEC_PER_MSEC);
+	target->report.hca_retry_ms = div_u64(ack_ns * (options->tl_retry_count + 1),
+					      NSEC_PER_MSEC);
 	srp_watchdog_start(&target->watchdog, options, target->config.command_timeout);
-	guard(mutex)(&target->session_mutex);
-	WRITE_ONCE(target->generation, target->generation + 1);
-	rcu_assign_pointer(target->session, session);
+	srp_dispatch_publish(&target->dispatch, session);
 	guard(spinlock_irqsave)(&target->lock);
 	target->status.last_good = result->end.to;
 	target->status.channels = result->channels;
 	target->status.polled = result->polled;
 	target->status.logins++;
-	memmove(target->login_times, target->login_times + 1,
-		(FRUITLESS_LOGINS - 1) * sizeof(target->login_times[0]));
-	target->login_times[FRUITLESS_LOGINS - 1] = jiffies;
 }
 
 static bool srp_target_unanswered(struct scsi_cmnd *scmd, void *context)
 {
 	struct srp_target *target = context;
+	s64 due = srp_outage_time(READ_ONCE(scsi_cmd_to_rq(scmd)->deadline));
 
-	target->report.command_due = min(target->report.command_due,
-					 srp_outage_time(READ_ONCE(scsi_cmd_to_rq(scmd)->deadline)));
+	target->report.command_due = min(target->report.command_due, due);
 	return srp_resume_hold(&target->resume, scmd);
 }
 
 /* Take the session from the commands, and the commands from it. It then has to be closed. */
 static void stop_session(struct srp_target *target, struct srp_session *session, u8 host_status)
 {
-	lockdep_assert_held(&target->session_mutex);
 	srp_scan_disconnected(&target->scan);
-	RCU_INIT_POINTER(target->session, NULL);
-	WRITE_ONCE(target->generation, target->generation + 1);
-	srp_resume_detach(&target->resume);
-	synchronize_rcu_expedited();
+	srp_dispatch_withdraw(&target->dispatch);
 	target->report.command_due = SRP_NEVER;
 	srp_session_stop(session, srp_target_unanswered, target, host_status);
-	wake_up_all(&target->wait);
 }
 
 /* For a target that is leaving. */
@@ -244,7 +238,7 @@ static void drop_session(struct srp_target *target)
 {
 	struct srp_session *session;
 
-	scoped_guard(mutex, &target->session_mutex) {
+	scoped_guard(mutex, &target->dispatch.mutex) {
 		session = locked_session(target);
 		if (!session)
 			return;
@@ -329,7 +323,7 @@ static void lose_connection(struct srp_target *target, struct srp_session *sessi
 
 	if (loss == SRP_LOSS_REPORTED && srp_watchdog_noticed(&target->watchdog, session, &took))
 		loss = SRP_LOSS_SUSPECTED;
-	scoped_guard(mutex, &target->session_mutex) {
+	scoped_guard(mutex, &target->dispatch.mutex) {
 		stop_session(target, session, fails_at_once(target) && loss != SRP_LOSS_RESET ?
 					      DID_TRANSPORT_FAILFAST : DID_RESET);
 		report = target->report;
@@ -364,14 +358,14 @@ static void watch(struct srp_target *target, struct srp_session *session)
 {
 	if (take_port_event(target))
 		srp_session_check_port(session, fails_at_once(target) || is_leaving(target));
-	/* They were too slow for reconnect() to wait for. */
+	/* They were too slow for check_destination() to wait for. */
 	if (target->unconfirmed &&
 	    srp_resume_search(&target->resume, NULL, NULL) == SRP_SEARCH_NOT_FOUND)
 		srp_session_fail(session, SRP_LOSS_REPORTED, no_unit_matches);
 	/* If the error handler is at work, that can wait. */
-	if (mutex_trylock(&target->session_mutex)) {
+	if (mutex_trylock(&target->dispatch.mutex)) {
 		srp_session_abort_probes(session, target->config.command_timeout);
-		mutex_unlock(&target->session_mutex);
+		mutex_unlock(&target->dispatch.mutex);
 	}
 	if (!srp_session_failed(session))
 		run_after(target, srp_watchdog_tick(&target->watchdog, session));
@@ -411,33 +405,36 @@ static void end_outage(struct srp_target *target, struct srp_session *session)
 	/* Either fails only if removal has begun, which then takes care of the session. */
 	if (srp_outage_end(&target->outage) || !change_state(target, SRP_LIVE))
 		return;
-	scoped_guard(spinlock_irqsave, &target->lock)
-		target->status.reconnects++;
 	report_login(target, KERN_INFO, "reconnected", "");
 	announce(target, SRP_LIVE);
 	srp_scan_connected(&target->scan);
 }
 
-static void reconnect(struct srp_target *target)
+static void try_to_log_in(struct srp_target *target)
+{
+	bool try_known = srp_outage_login_begins(&target->outage, &target->login) &&
+			 !srp_uses_rdma_cm(&target->config.options);
+	struct srp_session *session = open_session(target, try_known);
+	int err = PTR_ERR_OR_ZERO(session);
+
+	if (err)
+		srp_outage_login_failed(&target->outage, &target->result);
+	else
+		err = check_destination(target, session);
+	if (!err)
+		end_outage(target, session);
+	/* Twice a second would drown the log, so say only what is new. */
+	else if (err != target->reported_error && !is_leaving(target))
+		report_login(target, KERN_WARNING, "reconnect failed", target->result.cause);
+	target->reported_error = err;
+}
+
+static void recover(struct srp_target *target)
 {
 	unsigned long delay = srp_outage_until_login(&target->outage);
-	struct srp_session *session;
-	int err;
 
-	if (!delay) {
-		session = open_session(target,
-				       srp_outage_login_begins(&target->outage, &target->login) &&
-				       !srp_uses_rdma_cm(&target->config.options));
-		if (IS_ERR(session))
-			srp_outage_login_failed(&target->outage, &target->result);
-		err = PTR_ERR_OR_ZERO(session) ?: check_destination(target, session);
-		if (!err)
-			end_outage(target, session);
-		/* Twice a second would drown the log, so say only what is new. */
-		else if (err != target->reported_error && !is_leaving(target))
-			report_login(target, KERN_WARNING, "reconnect failed", target->result.cause);
-		target->reported_error = err;
-	}
+	if (!delay)
+		try_to_log_in(target);
 	/* A reset waits for the outcome. */
 	wake_up_all(&target->wait);
 	run_after(target, delay);
@@ -466,7 +463,7 @@ static void srp_target_work(struct work_struct *work)
 	case SRP_RECONNECTING:
 		/* With a session, dev_loss_tmo has beaten it, and removal is about to begin. */
 		if (!session)
-			reconnect(target);
+			recover(target);
 		break;
 	default:
 		/* The disks' last commands need the session, but must not wait for a dead one. */
@@ -480,16 +477,6 @@ static void srp_target_work(struct work_struct *work)
 	memalloc_noio_restore(flags);
 }
 
-static void fail_session(struct srp_target *target, enum srp_loss loss, const char *why)
-{
-	struct srp_session *session;
-
-	guard(rcu)();
-	session = rcu_dereference(target->session);
-	if (session)
-		srp_session_fail(session, loss, why);
-}
-
 static void remove_host(struct srp_target *target)
 {
 	struct srp_rport *rport = target->outage.rport;
@@ -497,10 +484,10 @@ static void remove_host(struct srp_target *target)
 	announce(target, SRP_REMOVING);
 	/* A scan may be stuck on a target that does not answer. Let a healthy one finish. */
 	if (!srp_scan_await_end(&target->scan, SCAN_GRACE))
-		fail_session(target, SRP_LOSS_REPORTED, "removed during the scan");
+		srp_dispatch_fail(&target->dispatch, SRP_LOSS_REPORTED, "removed during the scan");
 	srp_target_kick(target);
 	flush_delayed_work(&target->work);
-	if (!rcu_access_pointer(target->session) || rport->state != SRP_RPORT_RUNNING)
+	if (!rcu_access_pointer(target->dispatch.session) || rport->state != SRP_RPORT_RUNNING)
 		srp_stop_rport_timers(rport);
 	srp_scan_stop(&target->scan);
 
@@ -522,8 +509,7 @@ static void srp_target_remove_work(struct work_struct *work)
 	change_state(target, SRP_GONE);
 	cancel_delayed_work_sync(&target->work);
 	drop_session(target);
-	down_write(&target->reset_sem);
-	up_write(&target->reset_sem);
+	srp_dispatch_close(&target->dispatch);
 	srp_resume_stop(&target->resume);
 	if (target->outage.rport)
 		srp_rport_put(target->outage.rport);
@@ -540,36 +526,56 @@ size_t srp_target_size(void)
 	return sizeof(struct srp_target);
 }
 
+static void init_login(struct srp_target *target)
+{
+	const struct srp_options *options = &target->config.options;
+
+	target->login = (struct srp_login) {
+		.options = options,
+		.cm = srp_uses_rdma_cm(options) ? &srp_rdma_cm_ops : &srp_ib_cm_ops,
+		.given = { .gid = options->dgid, .pkey = options->pkey, .qpn = 1 },
+		.timeouts.answer_ms = SRP_FIRST_LOGIN_MS,
+		.any_channels = true,
+		.owner = target,
+		.cancelled = srp_target_is_leaving,
+		.failed = srp_target_kick,
+		.wait = &target->wait,
+	};
+	srp_compute_limits(&target->login.limits, options, &srp_params,
+			   &target->config.device->attrs, U32_MAX);
+}
+
+static void init_dispatch(struct srp_target *target)
+{
+	struct srp_dispatch *dispatch = &target->dispatch;
+
+	srp_dispatch_init(dispatch);
+	dispatch->ops = &srp_target_dispatch_ops;
+	dispatch->owner = target;
+	dispatch->outage = &target->outage;
+	dispatch->resume = &target->resume;
+	dispatch->log = &target->log;
+	dispatch->wait = &target->wait;
+}
+
 /* Make a target of a new @host. It holds nothing but the host's memory yet. */
 void srp_target_init(struct Scsi_Host *host, struct ib_device *device, u32 port,
 		     const struct srp_options *options)
 {
 	struct srp_target *target = shost_priv(host);
 	struct srp_target_config *config = &target->config;
-	struct srp_login *login = &target->login;
 
 	config->device = device;
 	config->port = port;
 	memcpy(&config->options, options, sizeof(*options));
 	snprintf(config->name, sizeof(config->name), "SRP.T10:%016llX", options->id_ext);
 
-	login->options = &config->options;
-	login->cm = srp_uses_rdma_cm(options) ? &srp_rdma_cm_ops : &srp_ib_cm_ops;
-	login->given = (struct ib_redirect) { .gid = options->dgid, .pkey = options->pkey, .qpn = 1 };
-	login->timeouts.answer_ms = SRP_FIRST_LOGIN_MS;
-	login->any_channels = true;
-	login->owner = target;
-	login->cancelled = srp_target_cancelled;
-	login->failed = srp_target_kick;
-	login->wait = &target->wait;
-	srp_compute_limits(&login->limits, options, &srp_params, &device->attrs, U32_MAX);
-
+	init_login(target);
+	init_dispatch(target);
 	target->report.haste = options->haste;
 	target->log.host = host;
 	ratelimit_default_init(&target->log.limit);
 	spin_lock_init(&target->lock);
-	mutex_init(&target->session_mutex);
-	init_rwsem(&target->reset_sem);
 	init_waitqueue_head(&target->wait);
 	INIT_DELAYED_WORK(&target->work, srp_target_work);
 	INIT_WORK(&target->remove_work, srp_target_remove_work);
@@ -627,20 +633,18 @@ const struct srp_target_config *srp_target_config(const struct srp_target *targe
 
 void srp_target_status(struct srp_target *target, struct srp_target_status *status)
 {
-	struct srp_session *session;
-	unsigned int i;
-
 	scoped_guard(spinlock_irqsave, &target->lock)
-		*status = target->status;
-	status->credit_stalls = atomic_read(&target->credit_stalls);
+		memcpy(status, &target->status, sizeof(*status));
+	status->credits = srp_dispatch_credits(&target->dispatch);
+	status->credit_stalls = atomic_read(&target->dispatch.credit_stalls);
+	status->aborts = atomic_read(&target->dispatch.aborts);
 	status->writes_held = READ_ONCE(target->resume.held);
 	status->writes_fenced = READ_ONCE(target->resume.fenced);
-	guard(rcu)();
-	session = rcu_dereference(target->session);
-	status->credits = session ? INT_MAX : 0;
-	for (i = 0; session && i < target->config.queues; i++)
-		status->credits = min(status->credits,
-				      READ_ONCE(session->channels[i]->credits.count));
+}
+
+struct srp_dispatch *srp_target_dispatch(struct srp_target *target)
+{
+	return &target->dispatch;
 }
 
 /* Start removal, from any context. */
@@ -667,209 +671,4 @@ int srp_target_transport_reconnect(struct srp_target *target)
 void srp_target_io_fails(struct srp_target *target)
 {
 	wake_up_all(&target->wait);
-}
-
-int srp_target_add_unit(struct srp_target *target, struct scsi_device *sdev)
-{
-	return srp_resume_add_unit(&target->resume, sdev);
-}
-
-static void note_waiting_io(struct srp_target *target, unsigned long since, unsigned long timeout)
-{
-	if (srp_outage_io_waits(&target->outage, since, timeout))
-		srp_target_kick(target);
-}
-
-/*
- * A command that is put off has no timer, and each login stops the rport's. So
- * if a target ends every session before it gets a command, we have to end those.
- */
-static noinline int put_off(struct srp_target *target, struct scsi_cmnd *scmd)
-{
-	unsigned long time = (scmd->allowed + 1UL) * scsi_cmd_to_rq(scmd)->timeout;
-
-	if (scmd->allowed < 0 || scmd->submitter != SUBMITTED_BY_BLOCK_LAYER ||
-	    time_before(jiffies, scmd->jiffies_at_alloc + time))
-		return -EBUSY;
-	guard(spinlock_irqsave)(&target->lock);
-	if (target->status.logins < FRUITLESS_LOGINS ||
-	    !time_in_range(target->login_times[0], scmd->jiffies_at_alloc, jiffies))
-		return -EBUSY;
-	scmd->result = DID_TRANSPORT_FAILFAST << 16;
-	return -EIO;
-}
-
-static noinline int queue_without_session(struct srp_target *target, struct scsi_cmnd *scmd)
-{
-	int result = is_leaving(target) ? DID_NO_CONNECT << 16 : srp_chkready(target->outage.rport);
-
-	if (result) {
-		scmd->result = result;
-		return -EIO;
-	}
-	note_waiting_io(target, scmd->jiffies_at_alloc, scsi_cmd_to_rq(scmd)->timeout);
-	return put_off(target, scmd);
-}
-
-static noinline int submit_failed(struct srp_target *target, struct scsi_cmnd *scmd, int err)
-{
-	if (err == -EAGAIN)
-		atomic_inc(&target->credit_stalls);
-	if (err == -EAGAIN || err == -EBUSY || err == -ENOMEM)
-		return -EBUSY;
-	srp_warn_limited(&target->log, "cannot map a command of %u segments: error %d",
-			 scsi_sg_count(scmd), err);
-	scmd->result = DID_ERROR << 16;
-	return -EIO;
-}
-
-/* Returns 0 if @scmd is now ours, -EBUSY if it should come again, or -EIO if it has its result. */
-int srp_target_queue(struct srp_target *target, struct scsi_cmnd *scmd)
-{
-	u32 tag = blk_mq_unique_tag(scsi_cmd_to_rq(scmd));
-	struct srp_session *session;
-	struct srp_channel *ch;
-	int err = 0;
-
-	guard(rcu)();
-	session = rcu_dereference(target->session);
-	if (unlikely(!session))
-		return queue_without_session(target, scmd);
-	ch = session->channels[blk_mq_unique_tag_to_hwq(tag)];
-	if (unlikely(srp_session_failed(session) || READ_ONCE(session->owner.paused)))
-		err = -EBUSY;
-	else if (unlikely(!srp_unit_is_open(scmd->device)))
-		err = srp_resume_admit(scmd);
-	if (likely(!err)) {
-		err = srp_io_submit(ch, scmd, tag);
-		if (likely(!err))
-			return 0;
-		err = submit_failed(target, scmd, err);
-	}
-	/* This one may have been the last of its batch. */
-	srp_channel_commit(ch);
-	return err == -EBUSY ? put_off(target, scmd) : err;
-}
-
-void srp_target_commit(struct srp_target *target, unsigned int queue)
-{
-	struct srp_session *session;
-
-	guard(rcu)();
-	session = rcu_dereference(target->session);
-	if (session)
-		srp_channel_commit(session->channels[queue]);
-}
-
-int srp_target_poll(struct srp_target *target, unsigned int queue)
-{
-	struct srp_session *session;
-
-	guard(rcu)();
-	session = rcu_dereference(target->session);
-	return session && session->channels[queue]->polled ?
-	       srp_channel_poll(session->channels[queue]) : 0;
-}
-
-/* Returns true if @scmd needs no error handler, only more time. */
-bool srp_target_timed_out(struct srp_target *target, struct scsi_cmnd *scmd)
-{
-	if (srp_is_held(scmd))
-		return true;
-	if (!is_leaving(target) || !rcu_access_pointer(target->session))
-		return false;
-	/* Nothing is left to recover for. */
-	fail_session(target, SRP_LOSS_REPORTED, "a command timed out");
-	return true;
-}
-
-/* The handlers return 0 once their commands are out of the target's reach and out of our hands. */
-
-int srp_target_abort(struct srp_target *target, struct scsi_cmnd *scmd)
-{
-	struct srp_session *session;
-	unsigned int generation;
-
-	scoped_guard(spinlock_irqsave, &target->lock)
-		target->status.aborts++;
-	generation = READ_ONCE(target->generation);
-	if (rcu_access_pointer(target->session) && !srp_is_held(scmd) &&
-	    !srp_resume_allow_task_mgmt(&target->resume, scmd->device))
-		return -EIO;
-	scoped_guard(mutex, &target->session_mutex) {
-		/* A later session has never had the command. */
-		session = target->generation == generation ? locked_session(target) : NULL;
-		if (session && srp_session_abort(session, scmd))
-			session = NULL;
-		if (session && !srp_session_failed(session))
-			return -EIO;
-	}
-	/* The command ends with its session. To escalate would only disturb the next one. */
-	if (session) {
-		wait_event(target->wait, READ_ONCE(target->generation) != generation);
-		mutex_lock(&target->session_mutex);
-		mutex_unlock(&target->session_mutex);
-	}
-	srp_resume_await_command(&target->resume, scmd);
-	return 0;
-}
-
-/* Returns -ENOTCONN if the commands are gone as well, but the unit is out of reach. */
-int srp_target_reset_unit(struct srp_target *target, struct scsi_device *sdev)
-{
-	struct srp_session *session;
-	unsigned int generation;
-	bool allowed;
-	int err = 0;
-
-	guard(rwsem_read)(&target->reset_sem);
-	if (srp_target_state(target) == SRP_GONE)
-		return -ENOTCONN;
-	generation = READ_ONCE(target->generation);
-	/* A reset of another disk would hit those who use it. */
-	allowed = rcu_access_pointer(target->session) &&
-		  srp_resume_await_check(&target->resume, sdev) &&
-		  srp_resume_allow_task_mgmt(&target->resume, sdev);
-	scoped_guard(mutex, &target->session_mutex) {
-		session = locked_session(target);
-		if (!session && srp_chkready(target->outage.rport))
-			err = -ENOTCONN;
-		else if (!session || !allowed || target->generation != generation ||
-			 !srp_session_reset_unit(session, sdev))
-			return -EIO;
-	}
-	srp_resume_await_writes(&target->resume, sdev);
-	return err;
-}
-
-static bool reset_is_over(struct srp_target *target, unsigned int generation)
-{
-	if (!rcu_access_pointer(target->session))
-		return is_leaving(target) || srp_outage_reset_failed(&target->outage);
-	return READ_ONCE(target->generation) != generation &&
-	       srp_target_state(target) != SRP_RECONNECTING;
-}
-
-/* Replace the session, waiting for as long as I/O would be held. Returns 0 or -ENOTCONN. */
-int srp_target_reset(struct srp_target *target)
-{
-	unsigned int generation;
-	int err;
-
-	guard(rwsem_read)(&target->reset_sem);
-	if (srp_target_state(target) == SRP_GONE)
-		return -ENOTCONN;
-	scoped_guard(mutex, &target->session_mutex) {
-		generation = target->generation;
-		srp_outage_want_reset(&target->outage);
-		fail_session(target, SRP_LOSS_RESET, "host reset");
-	}
-	note_waiting_io(target, jiffies, target->config.command_timeout);
-	srp_target_kick(target);
-	wait_event_idle(target->wait, reset_is_over(target, generation));
-	/* The old session's commands are all given back or held once we have this. */
-	scoped_guard(mutex, &target->session_mutex)
-		err = locked_session(target) ? 0 : -ENOTCONN;
-	srp_resume_await_writes(&target->resume, NULL);
-	return err;
 }

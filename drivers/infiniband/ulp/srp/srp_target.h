@@ -66,6 +66,7 @@ int srp_target_await(struct srp_target *target);
 const struct srp_target_config *srp_target_config(const struct srp_target *target);
 enum srp_target_state srp_target_state(const struct srp_target *target);
 void srp_target_status(struct srp_target *target, struct srp_target_status *status);
+struct srp_dispatch *srp_target_dispatch(struct srp_target *target);
 const char *srp_state_name(enum srp_target_state state);
 
 /* Events */
@@ -73,19 +74,5 @@ void srp_target_remove(struct srp_target *target);
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event);
 int srp_target_transport_reconnect(struct srp_target *target);
 void srp_target_io_fails(struct srp_target *target);
-
-/* Logical units */
-int srp_target_add_unit(struct srp_target *target, struct scsi_device *sdev);
-
-/* Commands */
-int srp_target_queue(struct srp_target *target, struct scsi_cmnd *scmd);
-void srp_target_commit(struct srp_target *target, unsigned int queue);
-int srp_target_poll(struct srp_target *target, unsigned int queue);
-
-/* Error handling */
-bool srp_target_timed_out(struct srp_target *target, struct scsi_cmnd *scmd);
-int srp_target_abort(struct srp_target *target, struct scsi_cmnd *scmd);
-int srp_target_reset_unit(struct srp_target *target, struct scsi_device *sdev);
-int srp_target_reset(struct srp_target *target);
 
 #endif

@@ -118,10 +118,11 @@ static u8 check_time(const struct srp_unit *unit, struct scsi_cmnd *scmd, bool m
 /* The target's admin may put things right, so a later command has the unit asked again. */
 static u8 check_foreign(struct srp_unit *unit, const struct scsi_cmnd *scmd)
 {
+	unsigned long ask_again_at = unit->asked_at + RETRY_PAUSE;
 	bool expected = unit->verdict == SRP_UNIT_ABSENT &&
 			time_before(unit->asked_at, unit->expected_until);
 
-	if (time_after_eq(expected ? jiffies : scmd->jiffies_at_alloc, unit->asked_at + RETRY_PAUSE))
+	if (time_after_eq(expected ? jiffies : scmd->jiffies_at_alloc, ask_again_at))
 		uncheck(unit);
 	return unit->checked && !expected ? DID_NO_CONNECT : DID_OK;
 }
@@ -196,7 +197,7 @@ static void announce(struct srp_unit *unit, enum srp_verdict verdict)
 {
 	static const char *const messages[] = {
 		[SRP_UNIT_SAME] = "the logical unit that was scanned is back",
-		[SRP_UNIT_DIFFERENT] = "this is another logical unit than the one that was scanned; it gets no I/O",
+		[SRP_UNIT_DIFFERENT] = "this is another logical unit, so it gets no I/O",
 		[SRP_UNIT_ABSENT] = "the target has no logical unit here any more",
 	};
 	char text[32], *environment[] = { text, NULL };

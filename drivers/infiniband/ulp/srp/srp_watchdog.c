@@ -57,7 +57,8 @@ static void keep_alive(struct srp_watchdog *dog, struct srp_session *session)
 	if (received != dog->received) {
 		dog->received = received;
 		dog->quiet_since = now;
-	} else if (dog->silence_limit && time_after_eq(now, dog->quiet_since + dog->silence_limit)) {
+	} else if (dog->silence_limit &&
+		   time_after_eq(now, dog->quiet_since + dog->silence_limit)) {
 		srp_session_fail(session, SRP_LOSS_SUSPECTED, "no answer to a keep-alive");
 	} else if (time_after_eq(now, dog->quiet_since + dog->interval) &&
 		   (dog->while_busy || !is_busy(session)) &&
