@@ -4,6 +4,7 @@
 # guest: --icount
 
 . tests/lib/portal.sh
+. tests/lib/scripted.sh
 
 # A wait that is not over by then is cut short, and reported as this long.
 LONGEST_MS=120000
@@ -17,9 +18,7 @@ part_setup() {
 	target_port "$(gid_of 2)" 0x00000000000000010651000000000101 \
 		0x00000000000000000651000000000401
 	modprobe -a dm_multipath dm_round_robin
-	# Under icount, reading a program from the host makes the clock leap.
-	dd if=/dev/null status=none
-	dmsetup version >/dev/null
+	preload dd dmsetup
 }
 
 # await COMMAND...: look ever less often, to within 1%, until LONGEST_MS after start_clock.
@@ -45,7 +44,7 @@ start_read() {
 }
 
 loss_noticed() {
-	! file_is "$RPORT/state" running
+	! file_is "$RPORT/state" running || file_is "$HOST/login_state" reconnecting
 }
 
 # read_works [DEVICE]
@@ -76,6 +75,29 @@ case_outage_1s() {
 
 case_outage_12s() {
 	outage 12
+}
+
+# The connection is lost, and the target then stays silent for 12 s.
+case_silence_12s() {
+	login 1
+	fabric link softib1/1 silent
+	fabric qp-error softib0
+	start_read
+	nap 12
+	fabric link softib1/1 up
+	start_clock
+	wait "$reader"
+	took silence-12s resume-ms
+}
+
+# How long a read to a target that stays silent is held, once the loss is known.
+case_silent_default() {
+	login 1
+	fabric link softib1/1 silent
+	fabric qp-error softib0
+	start_clock
+	assert_fails read_works
+	took silent-default fail-ms
 }
 
 case_silent() {
@@ -162,8 +184,7 @@ case_idle_far_cable() {
 	pull_cable idle-far-cable 1
 }
 
-# fail_over WORKLOAD COMMAND...: read through dm-multipath just after COMMAND has hit its path.
-fail_over() {
+two_paths() {
 	local first sectors
 
 	login 1
@@ -173,11 +194,42 @@ fail_over() {
 	dmsetup create paths --noudevsync --table \
 		"0 $sectors multipath 0 0 2 1 round-robin 0 1 1 $first 1 round-robin 0 1 1 $DISK 1"
 	read_works /dev/dm-0
+}
+
+# fail_over WORKLOAD COMMAND...: read through dm-multipath just after COMMAND has hit its path.
+fail_over() {
+	two_paths
 	"${@:2}"
 	start_clock
 	read_works /dev/dm-0
 	took "$1" pause-ms
 	dmsetup remove paths --noudevsync
+}
+
+# write_over WORKLOAD: the first path breaks under a write.
+write_over() {
+	two_paths
+	fabric link softib1/1 silent
+	dd if=/dev/zero of=/dev/dm-0 bs=4k count=1 oflag=direct status=none &
+	nap 0.1
+	start_clock
+	fabric qp-error softib0
+	wait $!
+	took "$1" pause-ms
+	dmsetup remove paths --noudevsync
+}
+
+case_write_held() {
+	write_over write-held
+}
+
+# The in-tree driver has no such setting, and does the same as before.
+case_write_fenced() {
+	local fence=/sys/module/ib_srp/parameters/write_fence
+
+	[[ ! -e $fence ]] || echo ordered >"$fence"
+	write_over write-fenced
+	[[ ! -e $fence ]] || echo none >"$fence"
 }
 
 case_multipath_dreq() {
@@ -193,8 +245,8 @@ case_multipath_port() {
 part_measure() {
 	local name
 
-	for name in outage-{1,12}s silent delete cycle add-silent idle-{own,far}-cable \
-		multipath-{dreq,port}; do
+	for name in outage-{1,12}s silence-12s silent{,-default} delete cycle add-silent \
+		idle-{own,far}-cable multipath-{dreq,port} write-{held,fenced}; do
 		wanted "$name" || continue
 		echo "$DRIVER: $name"
 		"case_${name//-/_}"

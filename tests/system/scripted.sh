@@ -446,6 +446,23 @@ test_lun_reset_repeats_the_commands_of_sd() {
 	assert_eq "$(dmesg | grep -ciE 'failed|assum')" 0 "complaints of sd"
 }
 
+# The midlayer itself ends a command whose CDB is too long for us, even the last of a batch.
+test_batch_is_sent_without_its_last_command() {
+	connect keepalive_ms=0
+	script refusal 0x10001
+	script order disconnect
+	wait_for 2 file_is "$RPORT/state" blocked
+	# Each goes to the head of the queue.
+	sg_raw "$DISK" 7f 0 0 0 0 0 0 18 0 9 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 &
+	nap 0.5
+	sg_raw "$DISK" 0 0 0 0 0 0 &
+	nap 0.5
+	script refusal 0
+	start_clock
+	wait $!
+	assert_within 1000
+}
+
 test_keepalive_outlives_a_lun_reset() {
 	connect keepalive_ms=100
 	script hung 1

@@ -214,6 +214,7 @@ test_host_attributes() {
 	login 2 ch_count=2,keepalive_ms=700,ack_timeout_ms=300
 	assert_host login_state=live "orig_dgid=$(gid_of 2)" pkey=0xffff "dgid=$(gid_of 1)" \
 		"dlid=$(lid_of 1)" path_pkey=0x8001 cm_qpn=1 last_error= logins=1 redirects=2 \
+		writes_held=0 writes_fenced=0 \
 		reconnects=0 aborts=0 zero_req_lim=0 ch_count=2 poll_queues=0 keepalive_ms=700 \
 		ack_timeout_ms=300 initiator_ext=0x0000000000000000 \
 		"redirect_chain=$FRONT pkey 0xffff -> REJ 25 -> $BACK pkey 0xffff -> REJ 24 -> $TARGET lid $(lid_of 1) pkey 0x8001"

@@ -16,7 +16,7 @@
 HCA_RETRIES_MS=17180
 
 suite_setup() {
-	fabric_up 4
+	fabric_up 4 profiles=dual-port
 	modprobe srp_scripted
 	portal_up front 3 2
 	target_load
@@ -85,6 +85,21 @@ test_slow_portal_and_a_back_end_that_is_gone() {
 	script deaf 1
 	{ nap 1.5 && script deaf 0; } &
 	assert_reconnects_with 1
+}
+
+# The RDMA CM takes a loopback address to the first active InfiniBand port.
+test_each_rep_is_late_with_the_rdma_cm() {
+	local line=id_ext=$SERVICE,ioc_guid=$SERVICE,dest=127.0.0.1:5555,queue_size=4,ch_count=2
+
+	store_port d1 "$(gid_of 0)"
+	echo 5555 >"$LIO/srpt/discovery_auth/rdma_cm_port"
+	assert_refused "${ADD_TARGET/0-1/0-2}" "$line" 'Invalid argument'
+	assert_logged 'the route leaves through port 1, not port 2'
+	add_target "$line"
+	round_trip
+	fabric mad delay 07 0013 100000 5000
+	fabric mad delay 03 0035 100000 1000
+	assert_reconnects_with 2
 }
 
 test_slow_sa() {

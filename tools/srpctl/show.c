@@ -20,7 +20,8 @@ static const struct field host_fields[] = {
 	{ "cm_qpn", NUMBER }, { "redirect_chain" }, { "last_error" }, { "ch_count", NUMBER },
 	{ "poll_queues", NUMBER }, { "can_queue", NUMBER }, { "req_lim", NUMBER },
 	{ "logins", NUMBER }, { "redirects", NUMBER }, { "reconnects", NUMBER },
-	{ "aborts", NUMBER }, { "zero_req_lim", NUMBER }, {}
+	{ "aborts", NUMBER }, { "zero_req_lim", NUMBER }, { "writes_held", NUMBER },
+	{ "writes_fenced", NUMBER }, {}
 };
 
 static const struct field rport_fields[] = {
