@@ -5,6 +5,8 @@
 
 # For how long an HCA repeats a packet, with the default tl_retry_count.
 HCA_RETRIES_MS=17000
+# Seconds. Both drivers derive it from those retries.
+COMMAND_TIMEOUT=61
 
 keepalive_can_fail() {
 	[[ ${episode[keepalive]} != off && ${episode[fault]} == *_@(cable|silence) ]] &&
@@ -24,7 +26,17 @@ timers_can_lose_disk() {
 	return 1
 }
 
-# known_exception HARM: all that we may do worse. The manual lists the same.
+# Is fast_io_fail_tmo off, and dev_loss_tmo shorter than a command's timeout?
+removal_comes_first() {
+	local timers
+
+	for timers in "${episode[timers]}" "${episode[retimed]}"; do
+		[[ $timers != */off/+([0-9]) ]] || ((${timers##*/} >= COMMAND_TIMEOUT)) || return 0
+	done
+	return 1
+}
+
+# known_exception HARM THEIR-OUTCOME: all that we may do worse. The manual lists the same.
 known_exception() {
 	# The keep-alive ends an idle connection that would have outlived the outage, and the
 	# target drops its RESERVE(6). keepalive_ms=0 avoids it.
@@ -35,6 +47,12 @@ known_exception() {
 	# Neither driver can repeat a pass-through command that a reset or a lost connection has cut
 	# off. We say so at once, and the in-tree driver at its next reconnect or at the timeout.
 	[[ $1 != sooner_reset ]] || return 0
+
+	# Without fast_io_fail_tmo, the in-tree driver's dev_loss_tmo removes the disk but leaves the
+	# commands in flight to their timeout. We end them with the disk.
+	if [[ $1 == sooner_error && $2 == *disk=lost* ]] && removal_comes_first; then
+		return 0
+	fi
 
 	# fast_io_fail_tmo=0 asks for haste: a port event or a lost keep-alive ends the connection
 	# and starts the timers, before the in-tree driver knows anything. Other values avoid it.
@@ -77,7 +95,7 @@ judge() {
 		name=${ours[n]%=*}
 		name_harm "$name" "${theirs[n]#*=}" "${ours[n]#*=}"
 		[[ $harm ]] || continue
-		if known_exception "$harm"; then
+		if known_exception "$harm" "$1"; then
 			EXCUSED+="${EXCUSED:+ }$name:$harm"
 		else
 			HARMS+="${HARMS:+ }$name:$harm"

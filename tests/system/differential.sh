@@ -40,6 +40,9 @@ check_judge() {
 	assert_harms length=18000 "$kept" "$lost" disk:lost_disk
 	assert_harms 'length=18000 keepalive=off' reservation={kept,lost} \
 		reservation:lost_reservation
+	assert_harms timers=5/off/2 "a=error@61000 b=ok@1 $lost" "a=error@20000 b=error@1 $lost" \
+		b:error
+	assert_harms timers=5/off/600 "a=error@61000 $lost" "a=error@20000 $lost" a:sooner_error
 	assert_harms timers=10/0/600 "a=ok@1 $kept" "a=error@1 $lost" disk:lost_disk
 	assert_harms 'timers=10/0/600 fault=host_reset' a=ok@1 a=error@1 a:error
 }
