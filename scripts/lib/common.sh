@@ -38,6 +38,20 @@ step() {
 	((status == 0)) || die "$title failed"
 }
 
+# take_guest_slots N: keep N cores, or all there are, for the guests that this shell starts.
+# Taken in order, the locks cannot deadlock; and who sleeps on one comes before those who poll it.
+take_guest_slots() {
+	local core fd
+
+	[[ -z ${SRP_GUEST_SLOT_HELD:-} ]] || return 0
+	mkdir -p "$CACHE"
+	for ((core = 0; core < $1 && core < $(nproc); core++)); do
+		exec {fd}>"$CACHE/guest-$core.lock"
+		flock "$fd"
+	done
+	export SRP_GUEST_SLOT_HELD=1
+}
+
 # as_root WHY COMMAND...
 as_root() {
 	local why=$1
