@@ -68,7 +68,7 @@ if [[ -e /run/sections ]]; then
 fi
 MARK=true
 part_finish
-! dmesg | grep -A 40 -E 'WARNING:|BUG[: ]' || fail "the kernel complained"
+! dmesg | grep -A 40 -Ef scripts/lib/kernel-reports || fail "the kernel complained"
 [[ -s $SAMPLES ]] || fail "no workload of $PART matches '$WANTED'"
 cat "$SAMPLES" >"/mnt/share/$PART.samples"
 trap - EXIT

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What every host-side script needs: paths, messages and Debian packages.
+# What every host-side script needs: paths, messages, guest slots and the Debian root.
 
-TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-CACHE=${SRP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ib_srp}
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+CACHE=$(realpath -m "${SRP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ib_srp}")
 PATH=$PATH:/usr/sbin:/sbin
 export TOP CACHE
 
@@ -52,45 +52,30 @@ take_guest_slots() {
 	export SRP_GUEST_SLOT_HELD=1
 }
 
-# as_root WHY COMMAND...
-as_root() {
-	local why=$1
-	shift
-	if ((EUID == 0)); then
-		"$@"
-	elif command -v sudo >/dev/null && sudo -v; then
-		sudo "$@"
-	else
-		die "root is needed to $why. As root, run: $*"
-	fi
-}
+need_programs() {
+	local name missing=()
 
-need_apt() {
-	command -v apt-get >/dev/null ||
-		die "apt-get is missing. This needs Debian 12, to get: $*"
-}
-
-refresh_package_lists() {
-	say "Refreshing the package lists ..."
-	as_root "refresh the package lists" apt-get -qq update >&2 ||
-		say "Some package lists could not be refreshed; going on with the others."
-}
-
-# need_packages NAME...: install those that are missing.
-need_packages() {
-	local name installed missing=()
-
-	need_apt "$@"
-	installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null) || true
 	for name; do
-		grep -qxF "installed $name" <<<"$installed" || missing+=("$name")
+		command -v "$name" >/dev/null || missing+=("$name")
 	done
-	((${#missing[@]})) || return 0
+	((${#missing[@]} == 0)) || die "these programs are missing: ${missing[*]}"
+}
 
-	say "These Debian packages are missing and will be installed: ${missing[*]}"
-	((EUID == 0)) || command -v sudo >/dev/null ||
-		die "root is needed. As root, run: apt-get install ${missing[*]}"
-	refresh_package_lists
-	step "Installing" as_root "install packages" env DEBIAN_FRONTEND=noninteractive \
-		apt-get install -y --no-install-recommends "${missing[@]}"
+# need_packages NAME...: add them to the guests' root. Nothing is ever installed on the host.
+need_packages() {
+	local name options=()
+
+	for name; do
+		options+=(--add "$name")
+	done
+	"$TOP/scripts/root" "${options[@]}"
+}
+
+in_root() {
+	"$TOP/scripts/root" "$@"
+}
+
+# enter_root [OPTION-OF-scripts/root...] SCRIPT ARGUMENT...: start again in the root, unless there.
+enter_root() {
+	[[ ${SRP_ROOT:-} ]] || exec "$TOP/scripts/root" "$@"
 }

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Style and static analysis.
-# packages: shellcheck sparse perl
+# packages: shellcheck sparse
+# kernels for checkpatch: debug
+# kernels for sparse_and_extra_warnings: 6.12
 
 SRP=drivers/infiniband/ulp/srp
 

@@ -2,9 +2,7 @@
 # shellcheck shell=bash
 # Install from a clone and from its packages in a sandbox; a guest then loads what each step left.
 # packages: git build-essential debhelper dh-dkms dkms
-
-# shellcheck source=scripts/lib/common.sh
-. scripts/lib/common.sh
+# kernels: 6.12
 
 OURS=$(<VERSION)
 
@@ -51,8 +49,7 @@ suite_setup() {
 	release=$(sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' "$kernel/build/include/generated/utsrelease.h")
 	clone_sources
 	install_kernel "$kernel" "$SCRATCH/modules/$release"
-	as_root "install in a sandbox" env SRP_CACHE="$CACHE" \
-		tests/lib/sandbox "$SCRATCH" clone/tests/lib/install-steps "$release"
+	tests/lib/sandbox "$SCRATCH" clone/tests/lib/install-steps "$release"
 	scripts/vm --kernel 6.12 --timeout 300 \
 		<(declare -f load_each_step && echo "set -e; load_each_step $SCRATCH/steps") >"$SCRATCH/loaded"
 }

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The modules build and link without a warning against Debian's 6.1 for other architectures.
 # packages: gcc-s390x-linux-gnu
+# kernels: i386 s390x
 
 # builds ARCHITECTURE ELF-CLASS-AND-BYTE-ORDER [MAKE-ARGUMENT...]
 builds() {

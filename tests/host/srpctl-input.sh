@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # What srpctl can do without a kernel: its command line, its saved file and its manual.
-# packages: gcc make jq groff-base
+# packages: jq groff-base
 
 # Saved files last for ever: never change this one.
 VERSION_1='version = 1

@@ -4,7 +4,7 @@
 # Usage: harness.sh SUITE-FILE VARIANT CASE-PATTERN
 #
 # A suite defines a function test_NAME for each case, and may define
-# suite_setup, case_setup, case_teardown and case_applies. A case runs in a
+# {suite,case}_{setup,teardown} and case_applies. A case runs in a
 # subshell under "set -e", and its output is shown only if it fails. In a guest,
 # a kernel warning, a sanitizer's report or a leak fails the case that caused it.
 
@@ -12,7 +12,7 @@ VARIANT=$2
 CASES=$3
 LABEL=$(basename "$1" .sh)@$VARIANT
 SCRATCH=$(mktemp -d)
-KERNEL_REPORT='WARNING:|BUG[: ]|UBSAN:|DMA-API: .*device driver|blocked for more than|Call Trace:'
+KERNEL_REPORTS=$PWD/scripts/lib/kernel-reports
 KMEMLEAK=/sys/kernel/debug/kmemleak
 GCOV=/sys/kernel/debug/gcov
 started=()
@@ -21,6 +21,7 @@ started=()
 . tests/lib/assert.sh
 
 suite_setup() { :; }
+suite_teardown() { :; }
 case_setup() { :; }
 case_teardown() { :; }
 case_applies() { :; }
@@ -55,12 +56,12 @@ verdict() {
 
 	: >"$SCRATCH/dmesg"
 	! in_guest || dmesg -c >"$SCRATCH/dmesg"
-	! grep -qE "$KERNEL_REPORT" "$SCRATCH/dmesg" || status=1
+	! grep -qEf "$KERNEL_REPORTS" "$SCRATCH/dmesg" || status=1
 	if ((status)); then
 		echo "not ok $LABEL/$1"
 		{
 			tail -n 40 "$SCRATCH/output"
-			grep -m 1 -A 70 -E "$KERNEL_REPORT" "$SCRATCH/dmesg" || tail -n 25 "$SCRATCH/dmesg"
+			grep -m 1 -A 70 -Ef "$KERNEL_REPORTS" "$SCRATCH/dmesg" || tail -n 25 "$SCRATCH/dmesg"
 		} | sed 's/^/#   /'
 	elif [[ ${3:-} ]]; then
 		echo "ok $LABEL/$1 $3"
@@ -130,7 +131,7 @@ main() {
 	blame_leaks
 }
 
-trap 'rm -rf "$SCRATCH"' EXIT
+trap 'suite_teardown; rm -rf "$SCRATCH"' EXIT
 # shellcheck source=/dev/null
 . "$1"
 main "$1"
