@@ -77,7 +77,18 @@ counter() {
 
 # packets NAME=REGEX...: what was logged since "fabric log" and has all these fields.
 packets() {
-	awk -v wanted="$*" 'BEGIN { n = split(wanted, field, " ") }
+	local known='from|to|[sd]lid|sl|pkey|[sd]qp|len|grh|[sd]gid|op|qkey|rkey|syndrome|data|fate'
+
+	known+='|class|method|attr|status|tid|cm|reason|req_([sd]lid|dgid|pkey|sl|tclass|flow|retries|data)'
+	awk -v wanted="$*" -v known="$known" 'BEGIN {
+			n = split(wanted, field, " ")
+			# A misspelt field would match nothing, and so prove any absence.
+			for (i = 1; i <= n; i++)
+				if (field[i] !~ "^(" known ")=.") {
+					print "the packet log has no field like " field[i] > "/dev/stderr"
+					exit 1
+				}
+		}
 		/^#/ { print > "/dev/stderr"; exit 1 }
 		{ for (i = 1; i <= n; i++) if ($0 !~ " " field[i] "( |$)") next; print }' \
 		"$SOFTIB/packets"
@@ -87,7 +98,7 @@ packets() {
 assert_packets() {
 	local found
 
-	packets "${@:2}" >/run/packets
+	packets "${@:2}" >/run/packets || fail "cannot judge the packets"
 	mapfile -t found </run/packets
 	[[ $1 == "${#found[@]}" || ($1 == some && ${#found[@]} -gt 0) ]] && return
 	packets 'dqp=[1-9][0-9]*' op=UD | cut -c 1-250 | tail -n 20 >&2

@@ -16,7 +16,7 @@ blocks() {
 	awk -v first="$2" -v last="${3:-$2}" '
 		{ match($0, /^ */) }
 		/\.\. code-block:: sh$/ { wanted = ++count >= first && count <= last
-			outer = RLENGTH; inner = 0; if (wanted) print FILENAME, count >>"/run/blocks-run"; next }
+			outer = RLENGTH; inner = 0; next }
 		NF && RLENGTH <= outer { wanted = 0 }
 		wanted && NF { if (!inner) inner = RLENGTH; print substr($0, inner + 1) }' \
 		"$SRP_TOP/Documentation/$1.rst" |
@@ -73,7 +73,7 @@ test_srpctl() {
 	no_hosts
 }
 
-# Boot the host's systemd, less all its other services, as the first process of a namespace.
+# Boot systemd, less all its other services, as the first process of a namespace.
 test_portal_is_restored_at_boot() {
 	rm -rf {/etc,/lib}/systemd/system/*.wants
 	cp tools/srpctl/srp-portal.service /etc/systemd/system
@@ -125,7 +125,7 @@ test_portal_and_moving_its_traffic() {
 }
 
 test_multipath() {
-	rmmod ib_srp
+	[[ ! -d /sys/module/ib_srp ]] || rmmod ib_srp
 	follow multipath 1
 	multipathd_start
 	follow multipath 2
@@ -140,6 +140,9 @@ test_multipath() {
 }
 
 test_no_block_was_left_out() {
-	assert_eq "$(sort -u /run/blocks-run | wc -l)" \
-		"$(cat Documentation/*.rst | grep -c '\.\. code-block:: sh$')" "blocks run"
+	assert_eq "$(awk '$1 ~ /^(follow|blocks)$/ && $3 ~ /^[0-9]+$/ {
+			for (n = $3; n <= ($4 ~ /^[0-9]+$/ ? $4 : $3); n++) print $2, n }' \
+		"${BASH_SOURCE[0]}" | sort -u)" \
+		"$(cd Documentation && awk '/\.\. code-block:: sh$/ { print FILENAME, ++n[FILENAME] }' \
+			./*.rst | sed 's|^\./||; s/\.rst//' | sort)" "blocks that a case follows"
 }

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The portal, in front of ib_srpt. The stock guest logs in with the kernel's own initiator.
+# The portal, in front of ib_srpt. The stock guests log in with the kernel's own initiator.
 # guest stock: --kernel 6.12
+# guest stock-icount: --kernel 6.12 --icount
 # guest debug: --kernel debug --icount
 
 . tests/lib/fabric.sh
@@ -14,10 +15,24 @@
 P=$PORTALS/p
 INITIATOR_ID=0x00000000000000000651000000000101
 
+# set_partitions MEMBERS: those of the default partition.
+set_partitions() {
+	partitions "0x7fff $1" '0x2 0=full 1=full 2=full 3=full'
+}
+
+# change_partitions MEMBERS P_KEY: until softib0 and softib1 have that key.
+change_partitions() {
+	set_partitions "$1"
+	sm_signal HUP
+	wait_for 30 pkey_index 0 "$2"
+	wait_for 30 pkey_index 1 "$2"
+	wait_for 30 sa_answers
+}
+
 # softib0 logs in, 2 and 3 are targets, and 1 and 4 are kept from ib_srpt for portals.
 # softib4 has room for one P_Key.
 suite_setup() {
-	partitions '0x7fff ALL=full' '0x2 0=full 1=full 2=full 3=full'
+	set_partitions ALL=full
 	fabric_up 5 profiles=,dual-port,,,one-pkey
 	portal_up p 1 2
 	portal_up q 4 2
@@ -26,12 +41,20 @@ suite_setup() {
 	target_load
 	target_port "$(gid_of 2)"
 	target_port "$(gid_of 3)"
-	if [[ $VARIANT == stock ]]; then
+	if [[ $VARIANT == stock* ]]; then
 		load_intree_initiator
 	else
 		load_initiator
 	fi
 	portals_down
+}
+
+# One case must act within a delay, which only the instruction clock can promise.
+case_applies() {
+	case $VARIANT in
+	stock) [[ $1 != all_channels_land_on_one_back_end ]] ;;
+	stock-icount) [[ $1 == all_channels_land_on_one_back_end ]] ;;
+	esac
 }
 
 case_setup() {
@@ -56,8 +79,10 @@ assert_lands_on() {
 	hang_up
 }
 
+# assert_login_refused PORT REASON [OPTIONS]: by a REJ from there.
 assert_login_refused() {
-	assert_fails eval "target_line 1 '${1:-}' >$ADD_TARGET" 2>/dev/null
+	assert_refused "$ADD_TARGET" "$(target_line 1 "${3:-}")" 'Connection reset by peer'
+	assert_packets 1 "from=$1" to=softib0/1 cm=REJ "reason=$2"
 	no_hosts
 }
 
@@ -101,7 +126,7 @@ test_partition_is_the_requests_unless_set() {
 	assert_packets 1 cm=REQ to=softib2/1 pkey=0x8002 req_pkey=0x8002
 	echo ffff >"$P/backends/b/pkey"
 	# One that the target refuses: the kernel's own initiator would hang in its LUN scan.
-	assert_login_refused pkey=8002,initiator_ext=1
+	assert_login_refused softib2/1 28 pkey=8002,initiator_ext=1
 	assert_packets 1 cm=REQ to=softib2/1 pkey=0xffff req_pkey=0xffff
 }
 
@@ -125,8 +150,7 @@ test_rules_default_and_drain() {
 	echo 1 >"$P/backends/c/drain"
 	assert_lands_on 2
 	echo 1 >"$P/backends/b/drain"
-	assert_login_refused
-	assert_packets 1 from=softib1/1 cm=REJ reason=28
+	assert_login_refused softib1/1 28
 	assert_file "$P/refused" 1
 	assert_logged "p: refused initiator $INITIATOR_ID"
 }
@@ -138,6 +162,8 @@ test_all_channels_land_on_one_back_end() {
 	portal_up p 1 2
 	portal_backend p c 3
 	echo b >"$P/default_backend"
+	# This also reads the programs now, so that the clock does not leap during the delay.
+	assert_packets 0 cm=REQ
 	fabric mad delay 07 13 1 1500
 	target_line 1 ch_count=4 >"$ADD_TARGET" &
 	job=$!
@@ -147,7 +173,7 @@ test_all_channels_land_on_one_back_end() {
 	wait "$job"
 	assert_packets 4 cm=RTU to=softib2/1
 	assert_packets 0 cm=REQ to=softib3/1
-	[[ $VARIANT != stock ]] || assert_file "$P/backends/b/redirected" 4
+	[[ $VARIANT != stock* ]] || assert_file "$P/backends/b/redirected" 4
 	hang_up
 	assert_lands_on 3
 }
@@ -177,7 +203,8 @@ test_old_bad_news_refuses_nobody() {
 
 test_target_that_no_back_end_offers() {
 	portal_up p 1 2
-	assert_login_refused ioc_guid=1234,id_ext=1234
+	assert_login_refused softib1/1 28 ioc_guid=1234,id_ext=1234
+	assert_file "$P/refused" 1
 	assert_packets 0 cm=REQ to=softib2/1
 }
 
@@ -342,8 +369,7 @@ test_says_why_it_cannot_listen() {
 
 test_other_port_of_the_device_is_not_served() {
 	portal_up p 1 2
-	assert_login_refused dgid=fe800000000000000651000000000202
-	assert_packets 1 from=softib1/2 cm=REJ reason=8
+	assert_login_refused softib1/2 8 dgid=fe800000000000000651000000000202
 }
 
 test_input_as_typed() {
@@ -402,12 +428,11 @@ test_removal_while_a_login_waits() {
 
 	portal_up p 1 2
 	fabric link softib2/1 silent
-	assert_login_refused &
+	assert_login_refused softib1/1 28 &
 	job=$!
 	wait_for 10 has_probed
 	portal_down p
 	wait "$job"
-	assert_packets 1 from=softib1/1 cm=REJ reason=28
 }
 
 is_advertised() {
@@ -434,18 +459,13 @@ test_unload() {
 	portal_down p
 	assert_fails is_advertised 1
 	rmmod ib_srp_portal
-	assert_login_refused
-	assert_packets 1 from=softib1/1 cm=REJ reason=8
+	assert_login_refused softib1/1 8
 }
 
-# Last, because it changes the partitions: two limited members cannot use the default one.
+# Two limited members cannot use the default partition.
 test_discovery_outside_the_default_partition() {
-	partitions '0x7fff 0=limited 1=limited 2=full 3=full 4=full SELF=full' \
-		'0x2 0=full 1=full 2=full 3=full'
-	sm_signal HUP
-	wait_for 30 pkey_index 0 0x7fff
-	wait_for 30 pkey_index 1 0x7fff
-	wait_for 30 sa_answers
+	trap 'change_partitions ALL=full 0xffff' EXIT
+	change_partitions '0=limited 1=limited 2=full 3=full 4=full SELF=full' 0x7fff
 	portal_up p 1 2
 	announce 1
 	assert_match "$(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null)" 0201,pkey=8002,

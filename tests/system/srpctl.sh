@@ -418,9 +418,9 @@ test_hardware_check_fails_on_a_disk_that_cannot_be_written() {
 	assert_match "$out" 'FAILED +small blocks.*FAILED +reconnect.*5 checks failed'
 }
 
-# Last, as it leaves the fabric without an SM.
 test_connect_explains_a_dead_port() {
 	sm_stop
+	trap 'fabric link softib0/1 up; sm_start 5' EXIT
 	fabric link softib0/1 down
 	says 4 'softib0:1: the local port is down.*Try: check the cable' connect -p softib0 "$TARGET"
 	fabric link softib0/1 up
