@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make [KDIR=DIR] [O=DIR]   build the modules and srpctl, in place or in O
 # make demo                 log in through redirects in a guest, and use the disk
+# make check                the quick tier, for each edit
 # make test [T=NAME...]     every test, or the named suites or SUITE/CASE
 # make test-7               I/O and redirects on the newest 7.x kernel
 # make install, uninstall   the drivers and srpctl; make install-softib adds the software fabric
@@ -32,7 +33,7 @@ FAULTS ?= 1000
 SEEDS ?= 200
 
 .PHONY: all modules tools install install-softib uninstall deb clean docs
-.PHONY: demo test test-7 lint bench soak differential fuzz coverage
+.PHONY: demo check test test-7 lint bench soak differential fuzz coverage
 
 all: modules tools
 
@@ -74,11 +75,14 @@ clean:
 demo:
 	@scripts/demo
 
+check:
+	@tests/run $$(sed 's/#.*//' tests/quick)
+
 test:
 	@tests/run $(T)
 
 test-7:
-	@tests/run --kernel 7 io@6.12 redirect@6.12
+	@tests/run --kernel 7 io@6.1 redirect@6.1
 
 bench:
 	@bench/run $(B)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Usage: harness.sh SUITE-FILE VARIANT CASE-PATTERN
+# Usage: harness.sh SUITE-FILE VARIANT CASE-PATTERN[,CASE-PATTERN...]
 #
 # A suite defines a function test_NAME for each case, and may define
 # {suite,case}_{setup,teardown} and case_applies. A case runs in a
@@ -106,8 +106,18 @@ save_coverage() {
 	done
 }
 
+judge_case() {
+	local begin=$SECONDS status
+
+	note_start "$1"
+	(strictly one_case "$1") >"$SCRATCH/output" 2>&1
+	status=$?
+	(strictly case_teardown) >>"$SCRATCH/output" 2>&1
+	verdict "$1" $((status | $?)) "($((SECONDS - begin)) s)"
+}
+
 main() {
-	local name begin status ran=0
+	local patterns pattern name ran
 
 	! in_guest || dmesg -C
 	[[ ! -e $KMEMLEAK ]] || ! in_guest || echo scan=off >"$KMEMLEAK"
@@ -115,18 +125,18 @@ main() {
 	(strictly suite_setup) >"$SCRATCH/output" 2>&1
 	verdict setup $? || return 0
 
-	for name in $(list_cases "$1"); do
-		# shellcheck disable=SC2053
-		[[ $name == $CASES ]] || continue
-		case_applies "$name" || continue
-		ran=1 begin=$SECONDS
-		note_start "$name"
-		(strictly one_case "$name") >"$SCRATCH/output" 2>&1
-		status=$?
-		(strictly case_teardown) >>"$SCRATCH/output" 2>&1
-		verdict "$name" $((status | $?)) "($((SECONDS - begin)) s)"
+	IFS=, read -ra patterns <<<"$CASES"
+	for pattern in "${patterns[@]}"; do
+		ran=0
+		for name in $(list_cases "$1"); do
+			# shellcheck disable=SC2053
+			[[ $name == $pattern ]] || continue
+			case_applies "$name" || continue
+			ran=1
+			judge_case "$name"
+		done
+		((ran)) || echo "not ok $LABEL/$pattern (no such case)"
 	done
-	((ran)) || echo "not ok $LABEL/$CASES (no such case)"
 	save_coverage
 	blame_leaks
 }

@@ -6,7 +6,8 @@ RESULTS=/sys/kernel/debug/kunit
 
 # kunit_load MODULE...: run those of their cases that were asked for.
 kunit_load() {
-	printf %s "$CASES" >/sys/module/kunit/parameters/filter_glob
+	# KUnit's filter takes one pattern.
+	[[ $CASES == *,* ]] || printf %s "$CASES" >/sys/module/kunit/parameters/filter_glob
 	modprobe -a "$@"
 	[[ $CASES != "*" || $(kunit_cases) ]] || fail "KUnit ran nothing"
 }
