@@ -5,8 +5,7 @@
  */
 #include <rdma/ib_pack.h>
 
-#include "log.h"
-#include "verbs.h"
+#include "capture.h"
 
 #define PCAP_MAGIC_NANOSECONDS	0xa1b23c4d
 #define LINKTYPE_ERF		197

@@ -5,8 +5,13 @@
 #include <linux/debugfs.h>
 #include <linux/string_helpers.h>
 
+#include "chassis.h"
+#include "control.h"
+#include "cq.h"
+#include "fault.h"
+#include "link.h"
 #include "log.h"
-#include "verbs.h"
+#include "queue.h"
 
 #define MAX_LINE	127
 #define MAX_DELAY_MS	600000

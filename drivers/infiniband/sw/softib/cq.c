@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Completion queues. As on hardware, their handlers run in hard interrupt context. */
-#include "verbs.h"
+#include "cq.h"
+#include "firmware.h"
 
 static void raise_interrupt(struct irq_work *work)
 {
@@ -67,10 +68,9 @@ void softib_cq_fail(struct softib_cq *cq)
 	schedule_work(&cq->error_work);
 	xa_for_each(&to_hca(cq->ibcq.device)->qps, qpn, qp) {
 		if (qp->ibqp.send_cq == &cq->ibcq || qp->ibqp.recv_cq == &cq->ibcq) {
+			/* The event flushes it: we may be in the middle of one of its requests. */
 			qp->attr.qp_state = IB_QPS_ERR;
 			softib_qp_event(qp, IB_EVENT_QP_FATAL);
-			/* The engine flushes it: we may be in the middle of one of its requests. */
-			softib_wake(qp);
 		}
 	}
 }
@@ -103,16 +103,11 @@ void softib_cq_forget(struct softib_cq *cq, const struct softib_qp *qp)
 	cq->head = kept;
 }
 
-int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
+int softib_cq_pop(struct softib_cq *cq, int budget, struct ib_wc *wc)
 {
-	struct softib_cq *cq = to_cq(ibcq);
 	int n;
 
-	guard(spinlock_irqsave)(&softib_lock);
-	/* Silicon goes on working while its consumer spins. Ours needs the CPU for that. */
-	if (cq->found_empty && cq->tail == cq->head)
-		softib_take_turn();
-	cq->found_empty = cq->tail == cq->head;
+	lockdep_assert_held(&softib_lock);
 	for (n = 0; n < budget && cq->tail != cq->head; n++) {
 		const struct softib_cqe *cqe = &cq->ring[cq->tail++ & cq->mask];
 

@@ -6,7 +6,16 @@
 #include <linux/module.h>
 #include <linux/pci.h>
 
-#include "verbs.h"
+#include "cq.h"
+#include "device.h"
+#include "engine.h"
+#include "fault.h"
+#include "firmware.h"
+#include "link.h"
+#include "mr.h"
+#include "post.h"
+#include "qp.h"
+#include "sma.h"
 
 /* QEMU's pci-testdev: a function that does nothing, whose IOMMU domain we borrow. */
 #define DMA_DEVICE_ID	0x0005

@@ -2,6 +2,7 @@
 /* The cables and the switch: where a packet ends up, if anywhere. */
 #include <rdma/ib_pack.h>
 
+#include "fabric.h"
 #include "verbs.h"
 
 #define GRH_VERSION		6
@@ -80,24 +81,6 @@ void softib_fabric_init(unsigned int hcas)
 	memset(softib_switch.forwarding, 0xff, sizeof(softib_switch.forwarding));
 }
 
-/* Plug in or pull the cable of an HCA's port. The SM must then bring it from INIT to ACTIVE. */
-void softib_set_link(struct softib_port *port, bool up)
-{
-	struct softib_port *far =
-		&softib_switch.ports[port->node->hca->index * SOFTIB_HCA_PORTS + port->num];
-
-	lockdep_assert_held(&softib_lock);
-	port->silent = false;
-	if (up == !!port->peer)
-		return;
-	port->peer = up ? far : NULL;
-	far->peer = up ? port : NULL;
-	softib_port_set_state(port, up ? IB_PORT_INIT : IB_PORT_DOWN);
-	softib_port_set_state(far, up ? IB_PORT_INIT : IB_PORT_DOWN);
-	softib_switch.port_changed = true;
-	softib_send_trap(&softib_switch.ports[0], cpu_to_be16(128));
-}
-
 /* Fill in the routing headers of a packet whose length is known. */
 void softib_address(struct softib_packet *packet, struct softib_port *from,
 		    const struct rdma_ah_attr *to)
@@ -119,6 +102,21 @@ void softib_address(struct softib_packet *packet, struct softib_port *from,
 		.hop_limit = route->hop_limit,
 		.sgid.global = { from->info.gid_prefix, from->guid },
 		.dgid = route->dgid,
+	};
+}
+
+void softib_smp_packet(struct softib_packet *packet, struct softib_port *from, u16 slid, u16 dlid,
+		       struct ib_smp *smp)
+{
+	*packet = (struct softib_packet) {
+		.from = from,
+		.slid = slid,
+		.dlid = dlid,
+		.pkey = IB_DEFAULT_PKEY_FULL,
+		.opcode = IB_OPCODE_UD_SEND_ONLY,
+		.length = sizeof(*smp),
+		.data = smp,
+		.data_len = sizeof(*smp),
 	};
 }
 

@@ -102,21 +102,16 @@ static inline u16 softib_path_mask(const struct softib_port *port)
 	return BIT(port->info.mkeyprot_resv_lmc & 7) - 1;
 }
 
-/* fabric.c */
 void softib_fabric_init(unsigned int hcas);
 void softib_port_init(struct softib_node *node, u8 num, __be64 guid);
 void softib_port_set_state(struct softib_port *port, enum ib_port_state state);
 void softib_port_event(struct softib_port *port, enum ib_event_type type);
-void softib_set_link(struct softib_port *port, bool up);
 void softib_address(struct softib_packet *packet, struct softib_port *from,
 		    const struct rdma_ah_attr *to);
+void softib_smp_packet(struct softib_packet *packet, struct softib_port *from, u16 slid, u16 dlid,
+		       struct ib_smp *smp);
 enum softib_fate softib_route(struct softib_packet *packet);
 bool softib_pkeys_match(u16 a, u16 b);
 void softib_count_violation(__be16 *counter);
-
-/* sma.c */
-int softib_sma(struct softib_port *port, const struct ib_smp *request, struct ib_smp *reply);
-void softib_switch_receive(const struct softib_packet *packet);
-void softib_send_trap(struct softib_port *port, __be16 number);
 
 #endif

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Faults to order: MADs that are lost, repeated, late or busy, and verbs that fail. */
+/* A datagram on its way. MADs can be lost, repeated, late or busy to order. */
+#include "datagram.h"
+#include "fault.h"
 #include "log.h"
-#include "verbs.h"
+#include "sma.h"
 
 struct late_mad {
 	struct list_head node;
@@ -13,6 +15,21 @@ struct late_mad {
 /* softib_lock guards these. A rule whose count is 0 is free. */
 static struct softib_mad_rule rules[SOFTIB_MAD_RULES];
 static LIST_HEAD(late_mads);
+
+/* Deliver a datagram. The switch has no QP0 and no MAD layer, so it answers from the wire. */
+void softib_ud_arrive(struct softib_packet *packet)
+{
+	bool directed = packet->dlid == be16_to_cpu(IB_LID_PERMISSIVE);
+	struct softib_packet answer;
+	struct ib_smp reply;
+
+	if (!softib_ud_deliver(packet) ||
+	    !(softib_sma(packet->to, packet->data, &reply) & IB_MAD_RESULT_REPLY))
+		return;
+	softib_smp_packet(&answer, packet->to, packet->dlid, directed ? packet->dlid : packet->slid,
+			  &reply);
+	softib_ud_transmit(&answer);
+}
 
 static void release_due_mads(struct work_struct *work);
 static DECLARE_DELAYED_WORK(release_work, release_due_mads);
@@ -26,7 +43,7 @@ static void release_due_mads(struct work_struct *work)
 		if (late->due > ktime_get())
 			continue;
 		list_del(&late->node);
-		softib_ud_deliver(&late->packet);
+		softib_ud_arrive(&late->packet);
 		kfree(late);
 	}
 	if (!list_empty(&late_mads))
@@ -54,7 +71,7 @@ static void deliver_twin(const struct softib_packet *packet)
 	struct ib_mad mad;
 
 	twin.data = memcpy(&mad, packet->data, sizeof(mad));
-	softib_ud_deliver(&twin);
+	softib_ud_arrive(&twin);
 }
 
 static struct softib_mad_rule *find_rule(const struct ib_mad_hdr *mad)
@@ -78,16 +95,16 @@ void softib_ud_transmit(struct softib_packet *packet)
 	if (packet->length == sizeof(struct ib_mad))
 		rule = find_rule(packet->data);
 	if (!rule) {
-		softib_ud_deliver(packet);
+		softib_ud_arrive(packet);
 		return;
 	}
 	rule->count--;
 	if (rule->fault == SOFTIB_MAD_DUPLICATE) {
 		deliver_twin(packet);
-		softib_ud_deliver(packet);
+		softib_ud_arrive(packet);
 	} else if (rule->fault == SOFTIB_MAD_BUSY) {
 		((struct ib_mad_hdr *)packet->data)->status = cpu_to_be16(IB_MGMT_MAD_STATUS_BUSY);
-		softib_ud_deliver(packet);
+		softib_ud_arrive(packet);
 	} else if (rule->fault == SOFTIB_MAD_DROP || !delay(packet, rule->ms)) {
 		softib_log(packet, SOFTIB_LOST);
 	}
@@ -132,15 +149,4 @@ void softib_faults_stop(void)
 {
 	softib_forget_mads(&softib_switch.node);
 	cancel_delayed_work_sync(&release_work);
-}
-
-/* Count a verb towards "fail-verb", and say whether it is the one. */
-bool softib_verb_fails(struct ib_device *ibdev)
-{
-	struct softib_hca *hca = to_hca(ibdev);
-
-	if (atomic_dec_if_positive(&hca->verbs_until_failure))
-		return false;
-	atomic_inc(&hca->verbs_failed);
-	return true;
 }

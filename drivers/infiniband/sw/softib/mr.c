@@ -3,7 +3,8 @@
 #include <linux/iommu.h>
 #include <rdma/ib_umem.h>
 
-#include "verbs.h"
+#include "firmware.h"
+#include "mr.h"
 
 static struct softib_mr *new_mr(struct ib_pd *pd, size_t capacity)
 {

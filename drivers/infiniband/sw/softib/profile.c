@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kinds of HCA that softib can play. */
-#include "verbs.h"
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "profile.h"
 
 static const struct softib_profile profiles[] = {
 	/* name         ports vectors SGEs P_Keys  WRs  MR pages gaps   real DMA */

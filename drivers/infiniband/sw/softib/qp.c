@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a queue pair: creation, states and asynchronous events. */
-#include "verbs.h"
+#include "cq.h"
+#include "engine.h"
+#include "firmware.h"
+#include "qp.h"
+#include "queue.h"
 
 static void report_events(struct work_struct *work)
 {
@@ -9,23 +13,14 @@ static void report_events(struct work_struct *work)
 	unsigned long events = xchg(&qp->events, 0);
 	unsigned int type;
 
+	scoped_guard(spinlock_irqsave, &softib_lock)
+		if (qp->attr.qp_state == IB_QPS_ERR)
+			softib_flush(qp);
 	for_each_set_bit(type, &events, BITS_PER_LONG) {
 		event.event = type;
 		if (qp->ibqp.event_handler)
 			qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
 	}
-}
-
-void softib_qp_event(struct softib_qp *qp, enum ib_event_type type)
-{
-	set_bit(type, &qp->events);
-	schedule_work(&qp->event_work);
-}
-
-void softib_qp_fail(struct softib_qp *qp)
-{
-	qp->attr.qp_state = IB_QPS_ERR;
-	softib_flush(qp);
 }
 
 static int alloc_queue(struct softib_queue *queue, u32 depth, u32 sges, u32 inline_bytes)

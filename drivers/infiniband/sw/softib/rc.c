@@ -7,7 +7,9 @@
 #include <rdma/ib_pack.h>
 
 #include "log.h"
-#include "verbs.h"
+#include "mr.h"
+#include "queue.h"
+#include "rc.h"
 
 #define RNR_RETRY_FOR_EVER	7
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The subnet management agent of every node: what the SM reads and sets (IBA 14.2.5). */
-#include <rdma/ib_pack.h>
-
-#include "verbs.h"
+#include "sma.h"
 
 #define BAD_VALUE		IB_MGMT_MAD_STATUS_INVALID_ATTRIB_VALUE
 #define UNSUPPORTED		IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB
@@ -212,61 +210,4 @@ int softib_sma(struct softib_port *port, const struct ib_smp *request, struct ib
 	if (request->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
 		reply->status |= IB_SMP_DIRECTION;
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
-}
-
-static void send_smp(struct softib_port *from, u16 slid, u16 dlid, struct ib_smp *smp)
-{
-	struct softib_packet packet = {
-		.from = from,
-		.slid = slid,
-		.dlid = dlid,
-		.pkey = IB_DEFAULT_PKEY_FULL,
-		.opcode = IB_OPCODE_UD_SEND_ONLY,
-		.length = sizeof(*smp),
-		.data = smp,
-		.data_len = sizeof(*smp),
-	};
-
-	softib_ud_transmit(&packet);
-}
-
-/* The switch has no QP0 and no MAD layer, so it answers straight from the wire. */
-void softib_switch_receive(const struct softib_packet *packet)
-{
-	bool directed = packet->dlid == be16_to_cpu(IB_LID_PERMISSIVE);
-	struct ib_smp reply;
-
-	if (softib_sma(packet->to, packet->data, &reply) & IB_MAD_RESULT_REPLY)
-		send_smp(packet->to, packet->dlid, directed ? packet->dlid : packet->slid, &reply);
-}
-
-/* Tell the SM of a changed link (trap 128) or changed capabilities (trap 144). */
-void softib_send_trap(struct softib_port *port, __be16 number)
-{
-	static u64 transactions;
-	struct ib_smp smp = {
-		.base_version = IB_MGMT_BASE_VERSION,
-		.mgmt_class = IB_MGMT_CLASS_SUBN_LID_ROUTED,
-		.class_version = 1,
-		.method = IB_MGMT_METHOD_TRAP,
-		.tid = cpu_to_be64(++transactions),
-		.attr_id = IB_SMP_ATTR_NOTICE,
-	};
-	struct ib_mad_notice_attr notice = {
-		.generic_type = port->node->hca ? IB_NOTICE_TYPE_INFO : IB_NOTICE_TYPE_URGENT,
-		.prod_type_lsb = port->node->hca ? IB_NOTICE_PROD_CA : IB_NOTICE_PROD_SWITCH,
-		.trap_num = number,
-		.issuer_lid = port->info.lid,
-	};
-
-	if (!port->info.sm_lid)
-		return;
-	if (number == IB_NOTICE_TRAP_CAP_MASK_CHG) {
-		notice.details.ntc_144.lid = port->info.lid;
-		notice.details.ntc_144.new_cap_mask = port->info.cap_mask;
-	} else {
-		memcpy(notice.details.raw_data.details, &port->info.lid, sizeof(port->info.lid));
-	}
-	memcpy(smp.data, &notice, sizeof(smp.data));
-	send_smp(port, softib_port_lid(port), be16_to_cpu(port->info.sm_lid), &smp);
 }
