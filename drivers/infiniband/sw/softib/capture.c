@@ -56,6 +56,7 @@ static __be32 *put_transport(__be32 *word, const struct softib_packet *packet, u
 		*word++ = cpu_to_be32(packet->rkey);
 		break;
 	case IB_OPCODE_RC_ACKNOWLEDGE:
+	case IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY:
 		*word++ = cpu_to_be32((u32)packet->syndrome << 24);
 		break;
 	}

@@ -49,27 +49,53 @@ static int start_log(char **word)
 	return softib_log_start();
 }
 
-static int set_link(char **word)
+static int parse_port(char *word, struct softib_port **port)
 {
-	char *port = word[1];
 	struct softib_hca *hca;
 	unsigned int num;
 	int err;
 
-	err = parse_hca(strsep(&port, "/"), &hca);
+	err = parse_hca(strsep(&word, "/"), &hca);
 	if (err)
 		return err;
-	if (!port || kstrtouint(port, 10, &num))
+	if (!word || kstrtouint(word, 10, &num))
 		return -EINVAL;
 	if (!num || num > hca->node.port_count)
 		return -ENODEV;
+	*port = &hca->ports[num];
+	return 0;
+}
+
+static int set_link(char **word)
+{
+	struct softib_port *port;
+	int err;
+
+	err = parse_port(word[1], &port);
+	if (err)
+		return err;
 	guard(spinlock_irqsave)(&softib_lock);
 	if (!strcmp(word[2], "silent"))
-		hca->ports[num].silent = true;
+		port->silent = true;
 	else if (!strcmp(word[2], "up") || !strcmp(word[2], "down"))
-		softib_set_link(&hca->ports[num], !strcmp(word[2], "up"));
+		softib_set_link(port, !strcmp(word[2], "up"));
 	else
 		return -EINVAL;
+	return 0;
+}
+
+static int set_mtu(char **word)
+{
+	struct softib_port *port;
+	int bytes, err;
+
+	if (kstrtoint(word[2], 10, &bytes) || ib_mtu_enum_to_int(ib_mtu_int_to_enum(bytes)) != bytes)
+		return -EINVAL;
+	err = parse_port(word[1], &port);
+	if (err)
+		return err;
+	guard(spinlock_irqsave)(&softib_lock);
+	softib_set_mtu(port, ib_mtu_int_to_enum(bytes));
 	return 0;
 }
 
@@ -161,6 +187,7 @@ static const struct command {
 } commands[] = {
 	{ "log", 1, start_log, "" },
 	{ "link", 3, set_link, "softibN/PORT up|down|silent" },
+	{ "mtu", 3, set_mtu, "softibN/PORT 256|512|1024|2048|4096" },
 	{ "plug", 2, plug, "softibN" },
 	{ "unplug", 2, unplug, "softibN" },
 	{ "qp-error", 2, break_connections, "softibN" },
@@ -239,8 +266,11 @@ static void show_hca(struct seq_file *file, struct softib_hca *hca)
 	seq_printf(file, " completions=%llu sends=%llu registrations=%llu invalidations=%llu",
 		   hca->count.completions, hca->count.sends, hca->count.registrations,
 		   hca->count.invalidations);
-	seq_printf(file, " merged_segments=%llu verbs_failed=%d\n", hca->count.merged_segments,
+	seq_printf(file, " merged_segments=%llu verbs_failed=%d", hca->count.merged_segments,
 		   atomic_read(&hca->verbs_failed));
+	seq_printf(file, " interrupts=%llu work_requests=%llu firmware_commands=%ld orphans=%llu\n",
+		   hca->count.interrupts, hca->count.work_requests,
+		   atomic_long_read(&hca->firmware_commands), hca->count.orphans);
 }
 
 static int counters_show(struct seq_file *file, void *unused)

@@ -34,6 +34,7 @@ int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (!attr->cqe || attr->cqe > SOFTIB_MAX_CQE ||
 	    attr->comp_vector >= ibcq->device->num_comp_vectors)
 		return -EINVAL;
+	softib_firmware(ibcq->device, SOFTIB_OTHER_COMMAND);
 	if (softib_verb_fails(ibcq->device))
 		return -ENOMEM;
 	cq->mask = roundup_pow_of_two(attr->cqe) - 1;
@@ -50,6 +51,7 @@ int softib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct softib_cq *cq = to_cq(ibcq);
 
+	softib_firmware(ibcq->device, SOFTIB_OTHER_COMMAND);
 	irq_work_sync(&cq->interrupt);
 	cancel_work_sync(&cq->error_work);
 	kvfree(cq->ring);
@@ -77,16 +79,19 @@ void softib_cq_fail(struct softib_cq *cq)
 
 void softib_cq_push(struct softib_cq *cq, const struct softib_cqe *cqe, bool solicited)
 {
+	struct softib_hca *hca = to_hca(cq->ibcq.device);
+	bool counted = cqe->wc.qp->qp_type == IB_QPT_RC;
+
 	lockdep_assert_held(&softib_lock);
 	if (cq->head - cq->tail >= cq->ibcq.cqe)
 		softib_cq_fail(cq);
 	if (cq->overrun)
 		return;
 	cq->ring[cq->head++ & cq->mask] = *cqe;
-	if (cqe->wc.qp->qp_type == IB_QPT_RC)
-		to_hca(cq->ibcq.device)->count.completions++;
+	hca->count.completions += counted;
 	if ((cq->armed & IB_CQ_NEXT_COMP) || (cq->armed && (solicited || cqe->wc.status))) {
 		cq->armed = 0;
+		hca->count.interrupts += counted;
 		irq_work_queue(&cq->interrupt);
 	}
 }
@@ -103,15 +108,37 @@ void softib_cq_forget(struct softib_cq *cq, const struct softib_qp *qp)
 	cq->head = kept;
 }
 
+/* Leave the completions of a QP that is being destroyed, as some drivers do. */
+void softib_cq_orphan(struct softib_cq *cq, const struct softib_qp *qp)
+{
+	u32 n;
+
+	for (n = cq->tail; n != cq->head; n++)
+		if (cq->ring[n & cq->mask].wc.qp == &qp->ibqp)
+			cq->ring[n & cq->mask].wc.qp = NULL;
+}
+
+static void report_orphan(struct softib_cq *cq)
+{
+	struct softib_hca *hca = to_hca(cq->ibcq.device);
+
+	hca->count.orphans++;
+	pr_err_ratelimited("BUG: softib%u: polled a completion of a destroyed QP\n", hca->index);
+}
+
 int softib_cq_pop(struct softib_cq *cq, int budget, struct ib_wc *wc)
 {
-	int n;
+	int n = 0;
 
 	lockdep_assert_held(&softib_lock);
-	for (n = 0; n < budget && cq->tail != cq->head; n++) {
+	while (n < budget && cq->tail != cq->head) {
 		const struct softib_cqe *cqe = &cq->ring[cq->tail++ & cq->mask];
 
-		wc[n] = cqe->wc;
+		if (!cqe->wc.qp) {
+			report_orphan(cq);
+			continue;
+		}
+		wc[n++] = cqe->wc;
 		if (cqe->is_send)
 			to_qp(cqe->wc.qp)->sq.freed = cqe->sq_end;
 		else

@@ -58,10 +58,10 @@ static bool store(struct softib_qp *qp, const struct softib_wqe *wqe,
 	if (!softib_buffer_of_wqe(&to, qp, wqe, IB_ACCESS_LOCAL_WRITE))
 		return false;
 	softib_buffer_of_memory(&from, &packet->grh, sizeof(packet->grh));
-	if (packet->has_grh && !softib_copy(&to, 0, &from, from.length))
+	if (packet->has_grh && !softib_copy(&to, 0, &from, 0, from.length))
 		return false;
 	softib_buffer_of_memory(&from, packet->data, packet->length);
-	return softib_copy(&to, sizeof(packet->grh), &from, from.length);
+	return softib_copy(&to, sizeof(packet->grh), &from, 0, from.length);
 }
 
 static enum softib_fate receive(const struct softib_packet *packet)

@@ -17,7 +17,7 @@
 #include "qp.h"
 #include "sma.h"
 
-/* QEMU's pci-testdev: a function that does nothing, whose IOMMU domain we borrow. */
+/* QEMU's pci-testdev: a function that does nothing, whose DMA mappings we borrow. */
 #define DMA_DEVICE_ID	0x0005
 
 static struct softib_port *port_of(struct ib_device *ibdev, u32 num)
@@ -28,7 +28,7 @@ static struct softib_port *port_of(struct ib_device *ibdev, u32 num)
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
-	const struct softib_profile *profile = to_hca(ibdev)->profile;
+	const struct softib_profile *profile = &to_hca(ibdev)->profile;
 
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ibdev->node_guid,
@@ -42,7 +42,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_sge_rd = profile->max_sge,
 		.max_cq = INT_MAX,
 		.max_cqe = SOFTIB_MAX_CQE,
-		.max_mr = SOFTIB_24_BITS,
+		.max_mr = profile->max_mrs,
 		.max_pd = INT_MAX,
 		.max_ah = INT_MAX,
 		.max_qp_rd_atom = SOFTIB_MAX_RD_ATOMIC,
@@ -65,6 +65,7 @@ static int query_port(struct ib_device *ibdev, u32 num, struct ib_port_attr *att
 	const struct softib_port *port = port_of(ibdev, num);
 	const struct ib_port_info *info = &port->info;
 
+	softib_firmware(ibdev, SOFTIB_OTHER_COMMAND);
 	guard(spinlock_irqsave)(&softib_lock);
 	attr->state = softib_port_state(port);
 	attr->phys_state = info->portphysstate_linkdown >> 4;
@@ -165,11 +166,13 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 
 static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
+	softib_firmware(pd->device, SOFTIB_OTHER_COMMAND);
 	return softib_verb_fails(pd->device) ? -ENOMEM : 0;
 }
 
 static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
+	softib_firmware(pd->device, SOFTIB_OTHER_COMMAND);
 	return 0;
 }
 
@@ -235,8 +238,12 @@ static int borrow_dma_device(struct softib_hca *hca)
 		hca->ibdev.dev.parent = &pdev->dev;
 		hca->iommu = iommu_get_domain_for_dev(&pdev->dev);
 	}
-	if (!hca->iommu) {
+	if (hca->profile.dma == SOFTIB_DMA_IOMMU && !hca->iommu) {
 		pr_err("the iommu profile needs QEMU's pci-testdev behind an IOMMU\n");
+		return -ENODEV;
+	}
+	if (hca->profile.dma == SOFTIB_DMA_DIRECT && (!pdev || hca->iommu)) {
+		pr_err("the direct-dma profile needs QEMU's pci-testdev, and no IOMMU\n");
 		return -ENODEV;
 	}
 	dma_set_max_seg_size(&pdev->dev, SZ_1G);
@@ -268,8 +275,8 @@ static void init_node(struct softib_hca *hca)
 	node->hca = hca;
 	node->guid = cpu_to_be64(guid);
 	snprintf(node->desc, sizeof(node->desc), "softib%u", hca->index);
-	node->port_count = hca->profile->ports;
-	node->pkey_count = hca->profile->pkeys;
+	node->port_count = hca->profile.ports;
+	node->pkey_count = hca->profile.pkeys;
 	node->ports = hca->ports;
 	for (num = 1; num <= node->port_count; num++)
 		softib_port_init(node, num, cpu_to_be64(guid + num));
@@ -284,7 +291,8 @@ struct softib_hca *softib_hca_create(unsigned int index, const struct softib_pro
 	if (!hca)
 		return ERR_PTR(-ENOMEM);
 	hca->index = index;
-	hca->profile = profile;
+	hca->profile = *profile;
+	mutex_init(&hca->firmware);
 	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC);
 	xa_init_flags(&hca->mrs, XA_FLAGS_ALLOC);
 	init_node(hca);
@@ -304,7 +312,7 @@ struct softib_hca *softib_hca_create(unsigned int index, const struct softib_pro
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &softib_ops);
 
-	err = profile->real_dma ? borrow_dma_device(hca) : 0;
+	err = profile->dma == SOFTIB_DMA_VIRTUAL ? 0 : borrow_dma_device(hca);
 	if (!err)
 		err = ib_register_device(ibdev, hca->node.desc, ibdev->dev.parent);
 	if (err) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * One worker, standing in for the silicon, carries posted requests out in order
- * and completes them in order. Either step can be late.
+ * and completes them in order. Either step can be late. A timed QP takes its steps
+ * in its timer, so that it waits for no scheduler, as silicon does not.
  */
 #include <linux/moduleparam.h>
 
@@ -9,6 +10,8 @@
 #include "engine.h"
 #include "queue.h"
 #include "rc.h"
+#include "stream.h"
+#include "timing.h"
 #include "ud.h"
 
 #define MAX_BURST	256U
@@ -21,46 +24,70 @@ MODULE_PARM_DESC(burst,
 static struct workqueue_struct *engine_wq;
 static LIST_HEAD(ready_qps);
 
-static bool is_due(const struct softib_wqe *wqe)
+static bool is_due(ktime_t due)
 {
-	return !wqe->due || (wqe->due != KTIME_MAX && wqe->due <= ktime_get());
+	return !due || (due != KTIME_MAX && due <= ktime_get());
+}
+
+static bool runs_on_timer(const struct softib_qp *qp)
+{
+	return qp->timed && !qp->stream.active;
+}
+
+/* Carry out the next request, if it is due. Returns as step() does. */
+static ktime_t execute(struct softib_qp *qp)
+{
+	struct softib_queue *sq = &qp->sq;
+	struct softib_wqe *wqe = softib_wqe(sq, sq->next);
+
+	if (softib_switch.uplink && softib_stream_takes(qp))
+		return softib_stream_send(qp);
+	if (sq->next != sq->head && is_due(wqe->due)) {
+		if (qp->ibqp.qp_type == IB_QPT_RC)
+			softib_rc_execute(qp, wqe);
+		else
+			softib_ud_execute(qp, wqe);
+	}
+	return sq->next == sq->head ? KTIME_MAX : softib_wqe(sq, sq->next)->due;
 }
 
 /* Take one step. Returns when the next is due: 0 for now, KTIME_MAX for never. */
 static ktime_t step(struct softib_qp *qp)
 {
 	struct softib_queue *sq = &qp->sq;
-	struct softib_wqe *wqe = softib_wqe(sq, sq->next);
-	ktime_t due = KTIME_MAX;
+	ktime_t due;
 
+	if (qp->attr.qp_state == IB_QPS_ERR)
+		softib_flush(qp);
 	if (qp->attr.qp_state != IB_QPS_RTS)
-		return due;
-	if (sq->next != sq->head && is_due(wqe)) {
-		if (qp->ibqp.qp_type == IB_QPT_RC)
-			softib_rc_execute(qp, wqe);
-		else
-			softib_ud_execute(qp, wqe);
-	}
-	while (sq->done != sq->next && is_due(softib_wqe(sq, sq->done)))
+		return KTIME_MAX;
+	due = execute(qp);
+	while (sq->done != sq->next && is_due(softib_wqe(sq, sq->done)->due))
 		softib_complete_send(qp, IB_WC_SUCCESS);
-
-	if (sq->next != sq->head)
-		due = softib_wqe(sq, sq->next)->due;
 	if (sq->done != sq->next)
 		due = min(due, softib_wqe(sq, sq->done)->due);
-	return due;
+	return is_due(due) ? 0 : due;
 }
 
 /* Take steps for as long as they are due, up to a burst. Returns as step() does. */
 static ktime_t burst(struct softib_qp *qp)
 {
-	unsigned int left = clamp(READ_ONCE(softib_burst), 1U, MAX_BURST);
+	unsigned int left = qp->timed ? MAX_BURST : clamp(READ_ONCE(softib_burst), 1U, MAX_BURST);
 	ktime_t due;
 
 	do {
 		due = step(qp);
 	} while (!due && --left);
-	return due;
+	return due && runs_on_timer(qp) ? softib_next_event(qp) : due;
+}
+
+/* See that @qp takes a step at @due, or sooner. */
+void softib_wake_at(struct softib_qp *qp, ktime_t due)
+{
+	if (due == KTIME_MAX || (qp->timer_due && qp->timer_due <= due))
+		return;
+	qp->timer_due = due;
+	hrtimer_start(&qp->timer, due, HRTIMER_MODE_ABS);
 }
 
 /* Give the QP that has waited longest its turn. Returns false if none waits. */
@@ -74,10 +101,10 @@ static bool softib_take_turn(void)
 		return false;
 	due = burst(qp);
 	list_del_init(&qp->ready);
-	if (!due)
+	if (due)
+		softib_wake_at(qp, due);
+	else
 		list_add_tail(&qp->ready, &ready_qps);
-	else if (due != KTIME_MAX)
-		hrtimer_start(&qp->timer, due, HRTIMER_MODE_ABS);
 	return true;
 }
 
@@ -94,7 +121,7 @@ static void run_engine(struct work_struct *work)
 
 static DECLARE_WORK(engine, run_engine);
 
-void softib_wake(struct softib_qp *qp)
+static void wait_for_turn(struct softib_qp *qp)
 {
 	if (!list_empty(&qp->ready))
 		return;
@@ -102,10 +129,27 @@ void softib_wake(struct softib_qp *qp)
 	queue_work(engine_wq, &engine);
 }
 
+/* There is news for the send queue. */
+void softib_wake(struct softib_qp *qp)
+{
+	if (runs_on_timer(qp))
+		softib_wake_at(qp, softib_next_event(qp));
+	else
+		wait_for_turn(qp);
+}
+
 enum hrtimer_restart softib_qp_timer(struct hrtimer *timer)
 {
+	struct softib_qp *qp = container_of(timer, struct softib_qp, timer);
+	ktime_t due;
+
 	guard(spinlock_irqsave)(&softib_lock);
-	softib_wake(container_of(timer, struct softib_qp, timer));
+	qp->timer_due = 0;
+	due = runs_on_timer(qp) ? burst(qp) : 0;
+	if (due)
+		softib_wake_at(qp, due);
+	else
+		wait_for_turn(qp);
 	return HRTIMER_NORESTART;
 }
 
@@ -115,7 +159,7 @@ int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 
 	guard(spinlock_irqsave)(&softib_lock);
 	/* Silicon goes on working while its consumer spins. Ours needs the CPU for that. */
-	if (cq->found_empty && cq->tail == cq->head)
+	if (cq->found_empty && cq->tail == cq->head && !to_hca(ibcq->device)->profile.costs)
 		softib_take_turn();
 	cq->found_empty = cq->tail == cq->head;
 	return softib_cq_pop(cq, budget, wc);

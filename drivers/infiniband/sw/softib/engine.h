@@ -7,6 +7,7 @@
 int softib_engine_start(void);
 void softib_engine_stop(void);
 void softib_wake(struct softib_qp *qp);
+void softib_wake_at(struct softib_qp *qp, ktime_t due);
 enum hrtimer_restart softib_qp_timer(struct hrtimer *timer);
 int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
 

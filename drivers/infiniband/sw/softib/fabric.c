@@ -4,6 +4,7 @@
 
 #include "fabric.h"
 #include "verbs.h"
+#include "wire.h"
 
 #define GRH_VERSION		6
 #define GRH_NEXT_HEADER_BTH	0x1b
@@ -65,12 +66,13 @@ void softib_port_init(struct softib_node *node, u8 num, __be64 guid)
 	softib_port_set_state(port, IB_PORT_DOWN);
 }
 
-void softib_fabric_init(unsigned int hcas)
+void softib_fabric_init(unsigned int first, unsigned int hcas)
 {
 	struct softib_node *node = &softib_switch.node;
 	unsigned int i;
 
-	node->guid = cpu_to_be64((u64)SOFTIB_OUI << 40 | 0xff00);
+	softib_switch.first_hca = first;
+	node->guid = cpu_to_be64((u64)SOFTIB_OUI << 40 | 0xff00 | first);
 	strscpy(node->desc, "softib switch", sizeof(node->desc));
 	node->port_count = hcas * SOFTIB_HCA_PORTS;
 	node->pkey_count = SOFTIB_PKEYS;
@@ -79,6 +81,17 @@ void softib_fabric_init(unsigned int hcas)
 		softib_port_init(node, i, node->guid);
 	softib_port_set_state(&node->ports[0], IB_PORT_ACTIVE);
 	memset(softib_switch.forwarding, 0xff, sizeof(softib_switch.forwarding));
+}
+
+void softib_fabric_add_uplink(void)
+{
+	struct softib_node *node = &softib_switch.node;
+
+	softib_port_init(node, ++node->port_count, node->guid);
+	softib_switch.uplink = &node->ports[node->port_count];
+	/* Each machine judges a packet by its own end of the cable. */
+	softib_switch.far_end = *softib_switch.uplink;
+	softib_port_set_state(&softib_switch.far_end, IB_PORT_ACTIVE);
 }
 
 /* Fill in the routing headers of a packet whose length is known. */
@@ -137,6 +150,14 @@ static bool owns_lid(const struct softib_port *port, u16 lid)
 	return lid && (lid & ~softib_path_mask(port)) == softib_port_lid(port);
 }
 
+static bool fits_port(const struct softib_packet *packet, const struct softib_port *port)
+{
+	u32 payload = packet->mtu ? min_t(u32, packet->length, packet->mtu) : packet->length;
+	u8 mtu = min(port->info.neighbormtu_mastersmsl >> 4, port->info.inittypereply_mtucap & 0xf);
+
+	return payload <= 128U << max_t(u8, mtu, IB_MTU_256);
+}
+
 /* Move the packet out of @port, to the other end of the cable. */
 static enum softib_fate cross_link(struct softib_packet *packet, const struct softib_port *port)
 {
@@ -148,17 +169,22 @@ static enum softib_fate cross_link(struct softib_packet *packet, const struct so
 	if (packet->dest_qpn && (softib_port_state(port) != IB_PORT_ACTIVE ||
 				 softib_port_state(port->peer) < IB_PORT_ARMED))
 		return SOFTIB_LINK_DOWN;
+	if (!fits_port(packet, port) || !fits_port(packet, port->peer))
+		return SOFTIB_TOO_LONG;
 	packet->to = port->peer;
-	return SOFTIB_DELIVERED;
+	if (port != softib_switch.uplink)
+		return SOFTIB_DELIVERED;
+	softib_wire_send(packet);
+	return SOFTIB_FORWARDED;
 }
 
-/* The switch's part in directed routing (IBA 14.2.2). It is always the first hop. */
+/* The switch's part in directed routing (IBA 14.2.2). */
 static enum softib_fate forward_directed(struct softib_packet *packet)
 {
 	struct ib_smp *smp = packet->data;
 	u8 out;
 
-	if (smp->hop_cnt > 2 || !smp->hop_ptr || smp->hop_ptr > smp->hop_cnt)
+	if (smp->hop_cnt >= IB_SMP_MAX_PATH_HOPS || !smp->hop_ptr || smp->hop_ptr > smp->hop_cnt)
 		return SOFTIB_NO_ROUTE;
 	if (ib_get_smp_direction(smp)) {
 		out = smp->return_path[--smp->hop_ptr];
@@ -178,6 +204,9 @@ static enum softib_fate forward_by_lid(struct softib_packet *packet)
 	u8 out;
 
 	if (packet->dlid > be16_to_cpu(softib_switch.top_lid))
+		return SOFTIB_NO_ROUTE;
+	/* Two switches whose tables disagree would pass it back and forth for ever. */
+	if (packet->from == &softib_switch.far_end && softib_lid_is_remote(packet->dlid))
 		return SOFTIB_NO_ROUTE;
 	out = softib_switch.forwarding[packet->dlid];
 	if (out > softib_switch.node.port_count)
@@ -206,8 +235,8 @@ enum softib_fate softib_route(struct softib_packet *packet)
 
 	lockdep_assert_held(&softib_lock);
 	packet->to = from;
-	if (from->node->hca) {
-		if (owns_lid(from, packet->dlid))
+	if (from->node->hca || from == &softib_switch.far_end) {
+		if (from->node->hca && owns_lid(from, packet->dlid))
 			return !packet->dest_qpn || softib_port_state(from) == IB_PORT_ACTIVE ?
 			       check_arrival(packet) : SOFTIB_LINK_DOWN;
 		fate = cross_link(packet, from);

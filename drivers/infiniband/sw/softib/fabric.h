@@ -4,13 +4,13 @@
 #define SOFTIB_FABRIC_H
 
 #include <rdma/ib_smi.h>
-#include <rdma/ib_verbs.h>
+
+#include "packet.h"
 
 #define SOFTIB_MAX_HCAS		32
 #define SOFTIB_HCA_PORTS	2	/* at most */
 #define SOFTIB_LIDS		1024
 #define SOFTIB_PKEYS		32	/* one block of the P_Key table */
-#define SOFTIB_MTU		4096
 /* Locally administered, and not starting with 0x02, which ib_cm reserves in service IDs. */
 #define SOFTIB_OUI		0x065100
 
@@ -31,6 +31,7 @@ struct softib_port {
 	__be64 guid;
 	__be16 pkeys[SOFTIB_PKEYS];
 	u8 sl_to_vl[8];
+	ktime_t out_free_at, in_free_at;	/* when timed QPs will have left the link idle */
 };
 
 struct softib_node {
@@ -44,7 +45,10 @@ struct softib_node {
 
 struct softib_switch {
 	struct softib_node node;
-	struct softib_port ports[SOFTIB_MAX_HCAS * SOFTIB_HCA_PORTS + 1];
+	struct softib_port ports[SOFTIB_MAX_HCAS * SOFTIB_HCA_PORTS + 2];
+	struct softib_port *uplink;	/* the last port, or NULL */
+	struct softib_port far_end;	/* stands for the other machine */
+	unsigned int first_hca;
 	u8 forwarding[SOFTIB_LIDS];
 	__be16 top_lid;
 	u8 life_time;
@@ -53,9 +57,10 @@ struct softib_switch {
 
 extern struct softib_switch softib_switch;
 
-/* What became of a packet. All but the first mean that it was dropped. */
+/* What became of a packet. All but the first two mean that it was dropped. */
 enum softib_fate {
 	SOFTIB_DELIVERED,
+	SOFTIB_FORWARDED,
 	SOFTIB_LINK_DOWN,
 	SOFTIB_LOST,
 	SOFTIB_NO_ROUTE,
@@ -65,25 +70,7 @@ enum softib_fate {
 	SOFTIB_BAD_QKEY,
 	SOFTIB_NO_QP,
 	SOFTIB_NO_BUFFER,
-};
-
-/* One message. The fabric does not cut RC messages into MTU-sized pieces. */
-struct softib_packet {
-	struct softib_port *from;
-	struct softib_port *to;		/* set by routing */
-	u16 slid, dlid, pkey;
-	u8 sl;
-	u8 opcode;			/* IB_OPCODE_* */
-	u8 syndrome;			/* of an acknowledgment */
-	bool solicited;
-	bool has_grh;
-	struct ib_grh grh;
-	u32 src_qpn, dest_qpn, psn, qkey;
-	u32 rkey;
-	u64 remote_addr;
-	u32 length;
-	void *data;			/* the first @data_len bytes of the payload */
-	u32 data_len;
+	SOFTIB_TOO_LONG,
 };
 
 static inline enum ib_port_state softib_port_state(const struct softib_port *port)
@@ -102,7 +89,14 @@ static inline u16 softib_path_mask(const struct softib_port *port)
 	return BIT(port->info.mkeyprot_resv_lmc & 7) - 1;
 }
 
-void softib_fabric_init(unsigned int hcas);
+static inline bool softib_lid_is_remote(u16 lid)
+{
+	return softib_switch.uplink && lid < SOFTIB_LIDS &&
+	       softib_switch.forwarding[lid] == softib_switch.uplink->num;
+}
+
+void softib_fabric_init(unsigned int first, unsigned int hcas);
+void softib_fabric_add_uplink(void);
 void softib_port_init(struct softib_node *node, u8 num, __be64 guid);
 void softib_port_set_state(struct softib_port *port, enum ib_port_state state);
 void softib_port_event(struct softib_port *port, enum ib_event_type type);

@@ -37,11 +37,23 @@ void softib_send_trap(struct softib_port *port, __be16 number)
 	softib_ud_transmit(&packet);
 }
 
+static void report_change(void)
+{
+	softib_switch.port_changed = true;
+	softib_send_trap(&softib_switch.ports[0], cpu_to_be16(128));
+}
+
+static struct softib_port *switch_port_of(const struct softib_port *port)
+{
+	unsigned int slot = port->node->hca->index - softib_switch.first_hca;
+
+	return &softib_switch.ports[slot * SOFTIB_HCA_PORTS + port->num];
+}
+
 /* Plug in or pull the cable of an HCA's port. The SM must then bring it from INIT to ACTIVE. */
 void softib_set_link(struct softib_port *port, bool up)
 {
-	struct softib_port *far =
-		&softib_switch.ports[port->node->hca->index * SOFTIB_HCA_PORTS + port->num];
+	struct softib_port *far = switch_port_of(port);
 
 	lockdep_assert_held(&softib_lock);
 	port->silent = false;
@@ -51,6 +63,26 @@ void softib_set_link(struct softib_port *port, bool up)
 	far->peer = up ? port : NULL;
 	softib_port_set_state(port, up ? IB_PORT_INIT : IB_PORT_DOWN);
 	softib_port_set_state(far, up ? IB_PORT_INIT : IB_PORT_DOWN);
-	softib_switch.port_changed = true;
-	softib_send_trap(&softib_switch.ports[0], cpu_to_be16(128));
+	report_change();
+}
+
+void softib_set_uplink(bool up)
+{
+	struct softib_port *port = softib_switch.uplink, *far = &softib_switch.far_end;
+
+	lockdep_assert_held(&softib_lock);
+	if (up == !!port->peer)
+		return;
+	port->peer = up ? far : NULL;
+	far->peer = up ? port : NULL;
+	softib_port_set_state(port, up ? IB_PORT_INIT : IB_PORT_DOWN);
+	report_change();
+}
+
+/* Change what the switch can carry to and from an HCA's port, as a new route might. */
+void softib_set_mtu(struct softib_port *port, enum ib_mtu mtu)
+{
+	lockdep_assert_held(&softib_lock);
+	switch_port_of(port)->info.inittypereply_mtucap = mtu;
+	report_change();
 }

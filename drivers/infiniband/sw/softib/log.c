@@ -10,6 +10,7 @@
 #include "verbs.h"
 
 #define CAPACITY	32768
+#define UPLINK		0xfd
 #define SWITCH		0xfe
 #define NOWHERE		0xff
 
@@ -20,6 +21,7 @@ static unsigned int used;
 
 static const char *const fate_names[] = {
 	[SOFTIB_DELIVERED] = "delivered",
+	[SOFTIB_FORWARDED] = "forwarded",
 	[SOFTIB_LINK_DOWN] = "link-down",
 	[SOFTIB_LOST] = "lost",
 	[SOFTIB_NO_ROUTE] = "no-route",
@@ -29,12 +31,15 @@ static const char *const fate_names[] = {
 	[SOFTIB_BAD_QKEY] = "bad-qkey",
 	[SOFTIB_NO_QP] = "no-qp",
 	[SOFTIB_NO_BUFFER] = "no-buffer",
+	[SOFTIB_TOO_LONG] = "too-long",
 };
 
 static struct softib_place place_of(const struct softib_port *port)
 {
 	if (!port)
 		return (struct softib_place) { NOWHERE };
+	if (port == &softib_switch.far_end)
+		return (struct softib_place) { UPLINK };
 	return (struct softib_place) { port->node->hca ? port->node->hca->index : SWITCH,
 				       port->num };
 }
@@ -84,6 +89,8 @@ static void show_place(struct seq_file *file, const char *label, struct softib_p
 {
 	if (place.hca == NOWHERE)
 		seq_printf(file, " %s=nowhere", label);
+	else if (place.hca == UPLINK)
+		seq_printf(file, " %s=uplink", label);
 	else if (place.hca == SWITCH)
 		seq_printf(file, " %s=switch", label);
 	else
@@ -138,6 +145,7 @@ static void show_operation(struct seq_file *file, const struct softib_record *re
 		show_datagram(file, record);
 		break;
 	case IB_OPCODE_RC_ACKNOWLEDGE:
+	case IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY:
 		seq_printf(file, " op=ACK syndrome=0x%02x", packet->syndrome);
 		break;
 	case IB_OPCODE_RC_RDMA_WRITE_ONLY:

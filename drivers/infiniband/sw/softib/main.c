@@ -8,6 +8,7 @@
 #include "engine.h"
 #include "fault.h"
 #include "log.h"
+#include "uplink.h"
 
 static struct dentry *debug_dir;
 
@@ -15,6 +16,7 @@ static void softib_exit(void)
 {
 	debugfs_remove_recursive(debug_dir);
 	softib_chassis_stop();
+	softib_uplink_stop();
 	softib_faults_stop();
 	softib_engine_stop();
 	softib_log_stop();
@@ -27,7 +29,7 @@ static int __init softib_init(void)
 	err = softib_engine_start();
 	if (err)
 		return err;
-	err = softib_chassis_start();
+	err = softib_chassis_start() ?: softib_uplink_start();
 	if (err) {
 		softib_exit();
 		return err;

@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory regions, and every access that the HCA makes through them. */
 #include <linux/iommu.h>
+#include <linux/moduleparam.h>
 #include <rdma/ib_umem.h>
 
 #include "firmware.h"
 #include "mr.h"
 
-static struct softib_mr *new_mr(struct ib_pd *pd, size_t capacity)
+static unsigned int max_mrs;
+module_param(max_mrs, uint, 0644);
+MODULE_PARM_DESC(max_mrs, "MRs that one HCA can hold (default 0: as many as its profile says)");
+
+static struct softib_mr *make_mr(struct ib_pd *pd, size_t capacity)
 {
 	struct softib_hca *hca = to_hca(pd->device);
 	struct softib_mr *mr;
 	u32 index;
 	int err;
 
-	if (softib_verb_fails(pd->device))
-		return ERR_PTR(-ENOMEM);
 	mr = kvzalloc(struct_size(mr, extents, capacity), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
@@ -30,6 +33,20 @@ static struct softib_mr *new_mr(struct ib_pd *pd, size_t capacity)
 	mr->key = index << 8;
 	mr->ibmr.lkey = mr->key;
 	mr->ibmr.rkey = mr->key;
+	return mr;
+}
+
+static struct softib_mr *new_mr(struct ib_pd *pd, size_t capacity)
+{
+	struct softib_hca *hca = to_hca(pd->device);
+	unsigned int limit = min_not_zero(READ_ONCE(max_mrs), hca->profile.max_mrs);
+	struct softib_mr *mr = ERR_PTR(-ENOMEM);
+
+	softib_firmware(pd->device, SOFTIB_CREATE_MR);
+	if (atomic_inc_return(&hca->mr_count) <= limit && !softib_verb_fails(pd->device))
+		mr = make_mr(pd, capacity);
+	if (IS_ERR(mr))
+		atomic_dec(&hca->mr_count);
 	return mr;
 }
 
@@ -87,7 +104,7 @@ struct ib_mr *softib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 
 struct ib_mr *softib_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_sg)
 {
-	const struct softib_profile *profile = to_hca(pd->device)->profile;
+	const struct softib_profile *profile = &to_hca(pd->device)->profile;
 	struct softib_mr *mr;
 
 	if (!profile->mr_pages ||
@@ -107,6 +124,8 @@ int softib_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	struct softib_hca *hca = to_hca(ibmr->device);
 	struct softib_mr *mr = to_mr(ibmr);
 
+	softib_firmware(ibmr->device, SOFTIB_DESTROY_MR);
+	atomic_dec(&hca->mr_count);
 	xa_erase(&hca->mrs, mr->key >> 8);
 	/* An access that found the region holds the lock until it is over. */
 	scoped_guard(spinlock_irqsave, &softib_lock)
@@ -265,7 +284,7 @@ static bool translate_iova(const struct softib_mr *mr, u64 *addr, u64 *length)
 static void *locate(const struct softib_buffer *buffer, u64 offset, u64 *length)
 {
 	const struct softib_span *span = buffer->spans;
-	struct iommu_domain *iommu;
+	const struct softib_hca *hca;
 	phys_addr_t phys;
 	u64 addr;
 
@@ -278,19 +297,20 @@ static void *locate(const struct softib_buffer *buffer, u64 offset, u64 *length)
 	if (span->mr->capacity && !translate_iova(span->mr, &addr, length))
 		return NULL;
 
-	iommu = to_hca(span->mr->ibmr.device)->iommu;
-	if (!iommu)
+	hca = to_hca(span->mr->ibmr.device);
+	if (hca->profile.dma == SOFTIB_DMA_VIRTUAL)
 		return virt_addr_valid((void *)(uintptr_t)addr) ? (void *)(uintptr_t)addr : NULL;
 	*length = min_t(u64, *length, PAGE_SIZE - offset_in_page(addr));
-	phys = iommu_iova_to_phys(iommu, addr);
-	if (WARN_ONCE(!phys, "softib: DMA to unmapped address %#llx\n", addr))
+	phys = hca->iommu ? iommu_iova_to_phys(hca->iommu, addr) : addr;
+	if (WARN_ONCE(!phys || !pfn_valid(PHYS_PFN(phys)), "softib: DMA to unmapped address %#llx\n",
+		      addr))
 		return NULL;
 	return phys_to_virt(phys);
 }
 
-/* Copy the first @length bytes of @from. Both buffers must be long enough. */
+/* Both buffers must be long enough. */
 bool softib_copy(const struct softib_buffer *to, u64 to_offset,
-		 const struct softib_buffer *from, u64 length)
+		 const struct softib_buffer *from, u64 from_offset, u64 length)
 {
 	u64 done, piece;
 
@@ -299,7 +319,7 @@ bool softib_copy(const struct softib_buffer *to, u64 to_offset,
 		void *destination;
 
 		piece = length - done;
-		source = locate(from, done, &piece);
+		source = locate(from, from_offset + done, &piece);
 		destination = locate(to, to_offset + done, &piece);
 		if (!source || !destination)
 			return false;

@@ -29,6 +29,6 @@ bool softib_buffer_of_wqe(struct softib_buffer *buffer, const struct softib_qp *
 			  const struct softib_wqe *wqe, int access);
 void softib_buffer_of_memory(struct softib_buffer *buffer, const void *memory, u32 length);
 bool softib_copy(const struct softib_buffer *to, u64 to_offset,
-		 const struct softib_buffer *from, u64 length);
+		 const struct softib_buffer *from, u64 from_offset, u64 length);
 
 #endif

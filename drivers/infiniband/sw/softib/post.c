@@ -126,8 +126,9 @@ int softib_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			break;
 		}
 		wqe->opcode = wr->opcode;
-		/* A sweep is hundreds of SMPs in a row, and must not take minutes. */
-		wqe->due = ibqp->qp_type == IB_QPT_SMI ? 0 : softib_some_time_later();
+		softib_schedule(qp, wqe, wr->opcode == IB_WR_REG_MR &&
+				reg_wr(wr)->mr->type == IB_MR_TYPE_SG_GAPS);
+		qp->hca->count.work_requests += ibqp->qp_type == IB_QPT_RC;
 		qp->sq.head++;
 	}
 	if (qp->attr.qp_state == IB_QPS_RTS)

@@ -1,27 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kinds of HCA that softib can play. */
+/* The kinds of HCA that softib can play. Paths are those of Linux 6.12, below drivers/infiniband. */
 #include <linux/kernel.h>
 #include <linux/string.h>
 
 #include "profile.h"
 
-static const struct softib_profile profiles[] = {
-	/* name         ports vectors SGEs P_Keys  WRs  MR pages gaps   real DMA */
-	{ "default",	1,    4,      8,   32,   16384,  512,    false, false },
-	{ "one-pkey",	1,    4,      8,    1,   16384,  512,    false, false },
-	{ "dual-port",	2,    4,      8,   32,   16384,  512,    false, false },
-	{ "small",	1,    1,      1,   32,     256,   16,    false, false },
-	{ "gaps",	1,    4,      8,   32,   16384,  512,    true,  false },
-	{ "no-fast-reg", 1,   4,      2,   32,   16384,    0,    false, false },
-	{ "iommu",	1,    4,      8,   32,   16384,  512,    false, true },
+/* A model of a ConnectX at 100 Gb/s. None of it was measured. */
+static const struct softib_costs connectx_costs = {
+	/* Derived from the times in Linux commit dd1b913fb0d0. */
+	.create_mr_us = 230,
+	.destroy_mr_us = 160,
+	/* A guess, between 0.2 and 1 ms. */
+	.firmware_us = 500,
+	/* Guesses, which add up to about a microsecond for a small inline SEND. */
+	.doorbell_ns = 300,
+	.fetch_ns = 500,
+	.wire_ns = 600,
+	/* 100 Gb/s. */
+	.byte_ps = 80,
+	/* Guesses, between 1 and 3 us. */
+	.register_ns = 2000,
+	.invalidate_ns = 2000,
+	/* A quarter more: the worst case in Linux commit de0ae958deb5. */
+	.register_gaps_ns = 2500,
+	/* Reported by users, and not confirmed: a guess. */
+	.ack_timeout_floor_ms = 500,
 };
 
-const struct softib_profile *softib_find_profile(const char *name)
+static const struct softib_profile base = {
+	.ports = 1,
+	.vectors = 4,
+	.max_sge = 8,
+	.pkeys = 32,
+	.max_wr = 16384,
+	.max_inline = 128,
+	.mr_pages = 512,
+	.max_mrs = 0xffffff,
+};
+
+static void as_default(struct softib_profile *profile)
+{
+}
+
+static void as_one_pkey(struct softib_profile *profile)
+{
+	profile->pkeys = 1;
+}
+
+static void as_dual_port(struct softib_profile *profile)
+{
+	profile->ports = 2;
+}
+
+static void as_small(struct softib_profile *profile)
+{
+	profile->vectors = 1;
+	profile->max_sge = 1;
+	profile->max_wr = 256;
+	profile->mr_pages = 16;
+}
+
+static void as_gaps(struct softib_profile *profile)
+{
+	profile->gaps = true;
+}
+
+static void as_no_fast_reg(struct softib_profile *profile)
+{
+	profile->max_sge = 2;
+	profile->mr_pages = 0;
+}
+
+static void as_iommu(struct softib_profile *profile)
+{
+	profile->dma = SOFTIB_DMA_IOMMU;
+}
+
+static void as_direct_dma(struct softib_profile *profile)
+{
+	profile->dma = SOFTIB_DMA_DIRECT;
+}
+
+static void as_connectx(struct softib_profile *profile)
+{
+	profile->costs = &connectx_costs;
+	profile->gaps = true;		/* hw/mlx5/main.c */
+	profile->vectors = 63;		/* a guess: 64 for a function, less one for events */
+	profile->min_inline = 56;	/* what an SRP QP gets unasked from hw/mlx5/qp.c */
+	profile->max_inline = 512;	/* a guess */
+	profile->max_mrs = 1 << 19;	/* mlx4's default profile, in its main.c */
+}
+
+static void as_harsh(struct softib_profile *profile)
+{
+	profile->harsh = true;
+}
+
+static const struct {
+	const char *name;
+	void (*change)(struct softib_profile *profile);
+} kinds[] = {
+	{ "default", as_default },
+	{ "one-pkey", as_one_pkey },
+	{ "dual-port", as_dual_port },
+	{ "small", as_small },
+	{ "gaps", as_gaps },
+	{ "no-fast-reg", as_no_fast_reg },
+	{ "iommu", as_iommu },
+	{ "direct-dma", as_direct_dma },
+	{ "connectx", as_connectx },
+	{ "harsh", as_harsh },
+};
+
+bool softib_get_profile(struct softib_profile *profile, const char *name)
 {
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(profiles); i++)
-		if (!strcasecmp(name, profiles[i].name))
-			return &profiles[i];
-	return NULL;
+	for (i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (strcasecmp(name, kinds[i].name))
+			continue;
+		*profile = base;
+		profile->name = kinds[i].name;
+		kinds[i].change(profile);
+		return true;
+	}
+	return false;
 }

@@ -6,6 +6,8 @@
 #include "qp.h"
 #include "queue.h"
 
+#define HARSH_FLUSH_MS	2
+
 static void report_events(struct work_struct *work)
 {
 	struct softib_qp *qp = container_of(work, struct softib_qp, event_work);
@@ -40,7 +42,7 @@ static bool is_mad_qp(enum ib_qp_type type)
 
 static int check_init_attr(const struct softib_hca *hca, const struct ib_qp_init_attr *init)
 {
-	const struct softib_profile *profile = hca->profile;
+	const struct softib_profile *profile = &hca->profile;
 	const struct ib_qp_cap *cap = &init->cap;
 
 	if (init->create_flags || init->srq)
@@ -51,7 +53,7 @@ static int check_init_attr(const struct softib_hca *hca, const struct ib_qp_init
 		return -EOPNOTSUPP;
 	if (cap->max_send_wr > profile->max_wr || cap->max_recv_wr > profile->max_wr ||
 	    cap->max_send_sge > profile->max_sge || cap->max_recv_sge > profile->max_sge ||
-	    cap->max_inline_data > SOFTIB_MAX_INLINE)
+	    cap->max_inline_data > profile->max_inline)
 		return -EINVAL;
 	return 0;
 }
@@ -73,7 +75,7 @@ static int publish(struct softib_qp *qp, const struct ib_qp_init_attr *init)
 
 int softib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
-	const struct ib_qp_cap *cap = &init->cap;
+	struct ib_qp_cap *cap = &init->cap;
 	struct softib_qp *qp = to_qp(ibqp);
 	int err;
 
@@ -81,9 +83,12 @@ int softib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	err = check_init_attr(qp->hca, init);
 	if (err)
 		return err;
+	softib_firmware(ibqp->device, SOFTIB_OTHER_COMMAND);
 	if (!is_mad_qp(init->qp_type) && softib_verb_fails(ibqp->device))
 		return -ENOMEM;
+	cap->max_inline_data = max_t(u32, cap->max_inline_data, qp->hca->profile.min_inline);
 	qp->attr.cap = *cap;
+	qp->timed = qp->hca->profile.costs && init->qp_type == IB_QPT_RC;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	INIT_LIST_HEAD(&qp->ready);
 	INIT_WORK(&qp->event_work, report_events);
@@ -112,22 +117,34 @@ static void reset(struct softib_qp *qp)
 	qp->heard_from_peer = false;
 	qp->retries = 0;
 	qp->rnr_retries = 0;
+	qp->stream = (struct softib_stream) {};
 	empty_queue(&qp->sq);
 	empty_queue(&qp->rq);
 	softib_cq_forget(to_cq(qp->ibqp.send_cq), qp);
 	softib_cq_forget(to_cq(qp->ibqp.recv_cq), qp);
 }
 
+static bool is_harsh(const struct softib_qp *qp)
+{
+	return qp->hca->profile.harsh && qp->ibqp.qp_type == IB_QPT_RC;
+}
+
 int softib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct softib_qp *qp = to_qp(ibqp);
 
+	softib_firmware(ibqp->device, SOFTIB_OTHER_COMMAND);
 	if (!is_mad_qp(ibqp->qp_type))
 		xa_erase(&qp->hca->qps, ibqp->qp_num);
 	scoped_guard(spinlock_irqsave, &softib_lock) {
 		if (is_mad_qp(ibqp->qp_type))
 			qp->hca->mad_qps[qp->port->num][ibqp->qp_num] = NULL;
 		qp->hca->cached_qps[ibqp->qp_num % SOFTIB_CACHED] = NULL;
+		if (is_harsh(qp)) {
+			softib_qp_fail(qp);
+			softib_cq_orphan(to_cq(ibqp->send_cq), qp);
+			softib_cq_orphan(to_cq(ibqp->recv_cq), qp);
+		}
 		reset(qp);
 	}
 	hrtimer_cancel(&qp->timer);
@@ -201,6 +218,7 @@ int softib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 
 	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH))
 		return -EOPNOTSUPP;
+	softib_firmware(ibqp->device, SOFTIB_OTHER_COMMAND);
 	guard(spinlock_irqsave)(&softib_lock);
 	state = mask & IB_QP_STATE ? attr->qp_state : qp->attr.qp_state;
 	if (state == IB_QPS_SQD)
@@ -215,6 +233,8 @@ int softib_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 	qp->attr.qp_state = state;
 	if (state == IB_QPS_RESET)
 		reset(qp);
+	else if (state == IB_QPS_ERR && is_harsh(qp))
+		softib_wake_at(qp, ktime_add_ms(ktime_get(), HARSH_FLUSH_MS));
 	else if (state == IB_QPS_ERR)
 		softib_qp_fail(qp);
 	return 0;
@@ -225,6 +245,7 @@ int softib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 {
 	struct softib_qp *qp = to_qp(ibqp);
 
+	softib_firmware(ibqp->device, SOFTIB_OTHER_COMMAND);
 	guard(spinlock_irqsave)(&softib_lock);
 	*attr = qp->attr;
 	attr->sq_psn &= SOFTIB_24_BITS;

@@ -48,7 +48,7 @@ void softib_finish_send(struct softib_qp *qp, enum ib_wc_status status)
 	qp->retries = 0;
 	qp->rnr_retries = 0;
 	if (!status && qp->ibqp.qp_type == IB_QPT_RC) {
-		wqe->due = softib_some_time_later();
+		wqe->due = max(wqe->ends, softib_some_time_later());
 		qp->sq.next++;
 		return;
 	}

@@ -52,7 +52,8 @@ static u16 change_port_state(struct softib_port *port, enum ib_port_state state)
 	if (state == IB_PORT_DOWN) {
 		/* The link trains again at once. */
 		softib_port_set_state(port, IB_PORT_INIT);
-		softib_port_set_state(port->peer, IB_PORT_INIT);
+		if (port != softib_switch.uplink)
+			softib_port_set_state(port->peer, IB_PORT_INIT);
 		softib_switch.port_changed = true;
 		return 0;
 	}

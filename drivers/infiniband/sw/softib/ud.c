@@ -41,7 +41,8 @@ void softib_ud_execute(struct softib_qp *qp, struct softib_wqe *wqe)
 		return;
 	}
 	softib_buffer_of_memory(&to, payload, sizeof(payload));
-	if (!softib_buffer_of_wqe(&from, qp, wqe, 0) || !softib_copy(&to, 0, &from, from.length)) {
+	if (!softib_buffer_of_wqe(&from, qp, wqe, 0) ||
+	    !softib_copy(&to, 0, &from, 0, from.length)) {
 		softib_finish_send(qp, IB_WC_LOC_PROT_ERR);
 		return;
 	}

@@ -12,15 +12,13 @@
 #include "profile.h"
 
 #define SOFTIB_MAX_SGE		8
-#define SOFTIB_MAX_INLINE	128
 #define SOFTIB_MAX_CQE		BIT(18)
 #define SOFTIB_MAX_RD_ATOMIC	16
-#define SOFTIB_24_BITS		0xffffff
 #define SOFTIB_CACHED		512
 
 struct softib_hca {
 	struct ib_device ibdev;
-	const struct softib_profile *profile;
+	struct softib_profile profile;
 	unsigned int index;
 	bool leaving;
 	struct softib_node node;
@@ -32,12 +30,15 @@ struct softib_hca {
 	/* In front of those two: searching them would be a quarter of the cost of an I/O. */
 	struct softib_qp *cached_qps[SOFTIB_CACHED];
 	struct softib_mr *cached_mrs[SOFTIB_CACHED];
-	struct iommu_domain *iommu;	/* with real DMA mapping */
-	atomic_t verbs_until_failure, verbs_failed;
+	struct iommu_domain *iommu;	/* with SOFTIB_DMA_IOMMU */
+	struct mutex firmware;		/* held for as long as a command takes */
+	atomic_long_t firmware_commands;
+	atomic_t verbs_until_failure, verbs_failed, mr_count;
 	/* RC traffic only, so that management does not blur a measurement. */
 	struct {
 		u64 send_doorbells, recv_doorbells, completions, sends;
 		u64 registrations, invalidations, merged_segments;
+		u64 interrupts, work_requests, orphans;
 	} count;
 };
 
@@ -55,7 +56,7 @@ struct softib_ah {
 };
 
 struct softib_cqe {
-	struct ib_wc wc;
+	struct ib_wc wc;		/* with no QP, once a harsh HCA has destroyed that */
 	u32 sq_end;			/* send queue entries before this are free once polled */
 	bool is_send;
 };
@@ -92,6 +93,7 @@ struct softib_mr {
 struct softib_wqe {
 	u64 wr_id;
 	ktime_t due;			/* of its next step; 0 means now */
+	ktime_t ends;			/* at the earliest */
 	enum ib_wr_opcode opcode;
 	unsigned int flags;
 	u32 length;
@@ -122,17 +124,33 @@ struct softib_queue {
 	u32 freed;			/* known by the consumer to have completed */
 };
 
+/* An RC QP whose peer is beyond the uplink. */
+struct softib_stream {
+	bool active;
+	bool went_back;			/* for a lost read response, with no progress since */
+	bool nak_sent;			/* as a responder, for the PSN that it expects */
+	u32 acked;			/* pieces of the request at sq.next */
+	u32 wqe, piece, psn;		/* what is to be sent next */
+	u32 sent;			/* the first PSN that never was */
+	ktime_t deadline;		/* for the oldest piece's answer */
+	ktime_t paused_until;
+};
+
 struct softib_qp {
 	struct ib_qp ibqp;
 	struct softib_hca *hca;
 	struct softib_port *port;
 	struct ib_qp_attr attr;
 	bool signal_all;
+	bool timed;			/* by the profile's costs */
 	bool heard_from_peer;
 	u8 retries, rnr_retries;	/* spent on the work request at sq.next */
 	struct softib_queue sq, rq;
+	struct softib_stream stream;
+	ktime_t free_at, acked_at;	/* when all that is posted will have left, and ended */
 	struct list_head ready;
 	struct hrtimer timer;
+	ktime_t timer_due;		/* 0 once it has fired */
 	unsigned long events;		/* bits of enum ib_event_type, yet to be reported */
 	struct work_struct event_work;
 };
