@@ -28,9 +28,9 @@ DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
 #endif
 
 #if COMPAT_SINCE(6, 11)
-#define compat_create_cq_udata struct uverbs_attr_bundle
+#define compat_cq_udata_t struct uverbs_attr_bundle
 #else
-#define compat_create_cq_udata struct ib_udata
+#define compat_cq_udata_t struct ib_udata
 #endif
 
 #if COMPAT_SINCE(6, 17)

@@ -7,14 +7,19 @@
 . tests/lib/partitions.sh
 . tests/lib/kunit.sh
 
+ORPHAN='BUG: softib5: polled a completion of a destroyed QP'
+
 suite_setup() {
 	partitions '0x7fff ALL=full' '0x1 0=full 1=full' '0x2 0=limited 1=limited' \
 		'0x3 0=limited 1=full' '0x4 0=full'
 	modprobe ib_umad
-	modprobe softib hcas=4 profiles=,,dual-port
+	modprobe softib hcas=6 profiles=,,dual-port,,connectx,harsh
 	# With no timed sweeps, the SM learns of a change only by a trap.
 	sm_start 3 --sweep 0
 	kunit_load softib_verbs
+	# The harsh suite earns one report. Any other fails the setup.
+	dmesg -c >/run/kunit.dmesg
+	assert_eq "$(grep -v "$ORPHAN" /run/kunit.dmesg | grep -Ef "$KERNEL_REPORTS")" '' reports
 }
 
 list_cases() {
@@ -107,6 +112,26 @@ test_failed_verbs_are_counted() {
 	rmmod ib_srpt
 }
 
+test_orphan_is_reported() {
+	assert_eq "$(grep -c "$ORPHAN" /run/kunit.dmesg)" "$(counter 5 orphans)" reports
+	[[ $CASES != "*" ]] || assert_eq "$(counter 5 orphans)" 1 orphans
+}
+
+# path_mtu_is CODE: from softib0 to softib2's first port.
+path_mtu_is() {
+	saquery -C softib0 --src-to-dst "$(lid_of 0):$(lid_of 2)" | grep "mtu\.*0x8$1" >/dev/null
+}
+
+test_sm_learns_of_a_smaller_mtu() {
+	path_mtu_is 5
+	fabric mtu softib2/1 512
+	wait_for 10 path_mtu_is 2
+	wait_for 10 all_ports_active
+	fabric mtu softib2/1 4096
+	wait_for 10 path_mtu_is 5
+	wait_for 10 all_ports_active
+}
+
 test_commands_as_typed() {
 	printf '  LINK  Softib1/1\tSilent \r\n' >"$SOFTIB/control"
 	assert_fails answers 1
@@ -118,12 +143,13 @@ test_bad_commands() {
 	local command n
 
 	for command in bogus 'log now' 'link softib1 up' 'link softib1/1 sideways' 'unplug softib1x' \
-		'mad on' 'mad drop 100 any 1' 'mad drop 7 10000 1' 'mad drop 7 10 0' 'mad drop 7 10 1 5' \
+		'mad on' 'mtu softib1/1 1000' 'mtu softib1/1 8192' 'mtu softib1 512' \
+		'mad drop 100 any 1' 'mad drop 7 10000 1' 'mad drop 7 10 0' 'mad drop 7 10 1 5' \
 		'mad delay 7 10 1' 'mad delay 7 10 1 600001' 'fail-verb softib0 -1'; do
 		assert_refused "$SOFTIB/control" "$command" "Invalid argument"
 	done
 	assert_logged "usage: fail-verb softibN K"
-	for command in 'link softib1/2 up' 'plug softib4' 'fail-verb softib9 1'; do
+	for command in 'link softib1/2 up' 'plug softib6' 'fail-verb softib9 1'; do
 		assert_refused "$SOFTIB/control" "$command" "No such device"
 	done
 	assert_refused "$SOFTIB/control" "plug softib1" "File exists"
@@ -144,5 +170,13 @@ test_unloading() {
 	assert_fails modprobe softib profiles=default,bogus
 	assert_logged "unknown profile 'bogus'"
 	assert_fails modprobe softib profiles=iommu
+	assert_fails modprobe softib profiles=direct-dma
+	assert_fails modprobe softib first=31
+	assert_logged 'first and hcas must add up to 32 at most'
+	assert_fails modprobe softib uplink=nosuch
+	assert_logged "no network device 'nosuch'"
+	ip link set lo mtu 1500
+	assert_fails modprobe softib uplink=lo
+	assert_logged 'needs an MTU of 4200 or more, not 1500'
 	absent /sys/class/infiniband/softib0
 }

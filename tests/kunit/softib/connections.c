@@ -32,6 +32,19 @@ static void delivery_with_grh(struct kunit *test)
 	expect_delivery(test);
 }
 
+static void ends_disagree_on_the_mtu(struct kunit *test)
+{
+	b->attr.path_mtu = IB_MTU_512;
+	a->sge.length = 512;
+	b->sge.length = 1024;
+	connect(IB_QPT_RC);
+	expect_delivery(test);
+	a->sge.length = 513;
+	post_receive(b);
+	post_send(a);
+	EXPECT_SENT(a, IB_WC_REM_INV_REQ_ERR);
+}
+
 static void wrong_gid(struct kunit *test)
 {
 	use_grh(a);
@@ -212,6 +225,7 @@ static void read_without_responder_resources(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(delivery_with_grh),
+	KUNIT_CASE(ends_disagree_on_the_mtu),
 	KUNIT_CASE(wrong_gid),
 	KUNIT_CASE(wrong_destination_lid),
 	KUNIT_CASE(unexpected_source_lid),

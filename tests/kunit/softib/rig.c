@@ -8,14 +8,13 @@
 
 struct end *a, *b;
 struct ib_wc wc;
-static struct ib_device *devices[2];
+static struct ib_device *devices[HARSH + 1];
 
 static int add_device(struct ib_device *device)
 {
-	static const char *const names[] = { "softib0", "softib1" };
-	int n = match_string(names, ARRAY_SIZE(names), dev_name(&device->dev));
+	unsigned int n;
 
-	if (n >= 0)
+	if (sscanf(dev_name(&device->dev), "softib%u", &n) == 1 && n < ARRAY_SIZE(devices))
 		devices[n] = device;
 	return 0;
 }
@@ -73,7 +72,7 @@ static void open_end(struct end *end, struct ib_device *device)
 	};
 }
 
-int rig_init(struct kunit *test)
+int rig_init_on(struct kunit *test, unsigned int hca_a, unsigned int hca_b)
 {
 	unsigned int i;
 
@@ -83,13 +82,18 @@ int rig_init(struct kunit *test)
 	b = a + 1;
 	*a = (struct end) { .test = test, .peer = b };
 	*b = (struct end) { .test = test, .peer = a };
-	open_end(a, devices[0]);
-	open_end(b, devices[1]);
+	open_end(a, devices[hca_a]);
+	open_end(b, devices[hca_b]);
 	rdma_ah_set_dlid(&a->attr.ah_attr, b->port.lid);
 	rdma_ah_set_dlid(&b->attr.ah_attr, a->port.lid);
 	for (i = 0; i < BUFFER_SIZE; i++)
 		a->buffer[i] = i % 251 + 1;
 	return 0;
+}
+
+int rig_init(struct kunit *test)
+{
+	return rig_init_on(test, 0, 1);
 }
 
 static void close_end(struct end *end)
@@ -132,12 +136,18 @@ void order(const char *command)
 	write_file("/sys/kernel/debug/softib/control", command);
 }
 
+void set_parameter(const char *name, unsigned int value)
+{
+	char path[64], text[12];
+
+	snprintf(path, sizeof(path), "/sys/module/softib/parameters/%s", name);
+	snprintf(text, sizeof(text), "%u", value);
+	write_file(path, text);
+}
+
 void set_delay_us(unsigned int us)
 {
-	char text[12];
-
-	snprintf(text, sizeof(text), "%u", us);
-	write_file("/sys/module/softib/parameters/delay_us", text);
+	set_parameter("delay_us", us);
 }
 
 void use_partition(struct end *end, u16 partition)

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Two ends, on softib0 and softib1, of the fabric that tests/system/softib.sh sets up. */
+/* Two ends, by default on softib0 and softib1, of the fabric of tests/system/softib.sh. */
 #ifndef RIG_H
 #define RIG_H
 
 #include <kunit/test.h>
 #include <rdma/ib_verbs.h>
+
+/* HCAs of other profiles. */
+#define CONNECTX	4
+#define HARSH		5
 
 /* Partitions, by the membership of ends a and b. */
 #define BOTH_FULL	1
@@ -47,18 +51,21 @@ extern struct end *a, *b;
 
 int rig_suite_init(struct kunit_suite *suite);
 void rig_suite_exit(struct kunit_suite *suite);
+int rig_init_on(struct kunit *test, unsigned int hca_a, unsigned int hca_b);
 int rig_init(struct kunit *test);
 void rig_exit(struct kunit *test);
 
-#define RIG_SUITE(suite_name, cases)						\
+#define RIG_SUITE(suite_name, cases) RIG_SUITE_WITH(suite_name, cases, rig_init)
+#define RIG_SUITE_WITH(suite_name, cases, init_case)				\
 	static struct kunit_suite suite_name##_suite = {			\
 		.name = #suite_name, .test_cases = cases,			\
 		.suite_init = rig_suite_init, .suite_exit = rig_suite_exit,	\
-		.init = rig_init, .exit = rig_exit,				\
+		.init = init_case, .exit = rig_exit,				\
 	};									\
 	kunit_test_suite(suite_name##_suite)
 
 void order(const char *command);
+void set_parameter(const char *name, unsigned int value);
 void set_delay_us(unsigned int us);
 void use_partition(struct end *end, u16 partition);
 void use_grh(struct end *end);

@@ -89,7 +89,8 @@ static int set_mtu(char **word)
 	struct softib_port *port;
 	int bytes, err;
 
-	if (kstrtoint(word[2], 10, &bytes) || ib_mtu_enum_to_int(ib_mtu_int_to_enum(bytes)) != bytes)
+	if (kstrtoint(word[2], 10, &bytes) ||
+	    ib_mtu_enum_to_int(ib_mtu_int_to_enum(bytes)) != bytes)
 		return -EINVAL;
 	err = parse_port(word[1], &port);
 	if (err)
@@ -268,9 +269,10 @@ static void show_hca(struct seq_file *file, struct softib_hca *hca)
 		   hca->count.invalidations);
 	seq_printf(file, " merged_segments=%llu verbs_failed=%d", hca->count.merged_segments,
 		   atomic_read(&hca->verbs_failed));
-	seq_printf(file, " interrupts=%llu work_requests=%llu firmware_commands=%ld orphans=%llu\n",
+	seq_printf(file, " interrupts=%llu work_requests=%llu firmware_commands=%ld orphans=%llu",
 		   hca->count.interrupts, hca->count.work_requests,
 		   atomic_long_read(&hca->firmware_commands), hca->count.orphans);
+	seq_printf(file, " gap_registrations=%llu\n", hca->count.gap_registrations);
 }
 
 static int counters_show(struct seq_file *file, void *unused)

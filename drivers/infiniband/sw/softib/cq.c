@@ -25,7 +25,7 @@ static void report_error(struct work_struct *work)
 }
 
 int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     compat_create_cq_udata *udata)
+		     compat_cq_udata_t *udata)
 {
 	struct softib_cq *cq = to_cq(ibcq);
 

@@ -5,7 +5,7 @@
 #include "verbs.h"
 
 int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     compat_create_cq_udata *udata);
+		     compat_cq_udata_t *udata);
 int softib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int softib_cq_pop(struct softib_cq *cq, int budget, struct ib_wc *wc);
 int softib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);

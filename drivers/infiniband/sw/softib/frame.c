@@ -16,7 +16,8 @@ void softib_frame_encode(struct softib_frame *frame, const struct softib_packet 
 		.opcode = packet->opcode,
 		.syndrome = packet->syndrome,
 		.sl = packet->sl,
-		.flags = (packet->solicited ? FLAG_SOLICITED : 0) | (packet->has_grh ? FLAG_GRH : 0),
+		.flags = (packet->solicited ? FLAG_SOLICITED : 0) |
+			 (packet->has_grh ? FLAG_GRH : 0),
 		.mtu = cpu_to_be16(packet->mtu),
 		.remote_addr = cpu_to_be64(packet->remote_addr),
 		.slid = cpu_to_be16(packet->slid),

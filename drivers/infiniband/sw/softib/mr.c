@@ -174,6 +174,7 @@ int softib_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsi
 	}
 	/* No lock, as on hardware: the list belongs to the consumer while the MR is invalid. */
 	mr->count = 0;
+	mr->list_spent = false;
 	if (ibmr->type == IB_MR_TYPE_SG_GAPS)
 		return map_with_gaps(mr, sg, nents, offset);
 	mapped = ib_sg_to_pages(ibmr, sg, nents, offset, add_page);
@@ -202,6 +203,7 @@ bool softib_register(struct softib_qp *qp, const struct softib_wqe *wqe)
 	mr->key = wqe->key;
 	make_valid(mr, wqe->reg.iova, wqe->reg.length, wqe->reg.access);
 	qp->hca->count.registrations++;
+	qp->hca->count.gap_registrations += mr->ibmr.type == IB_MR_TYPE_SG_GAPS;
 	return true;
 }
 
@@ -302,8 +304,8 @@ static void *locate(const struct softib_buffer *buffer, u64 offset, u64 *length)
 		return virt_addr_valid((void *)(uintptr_t)addr) ? (void *)(uintptr_t)addr : NULL;
 	*length = min_t(u64, *length, PAGE_SIZE - offset_in_page(addr));
 	phys = hca->iommu ? iommu_iova_to_phys(hca->iommu, addr) : addr;
-	if (WARN_ONCE(!phys || !pfn_valid(PHYS_PFN(phys)), "softib: DMA to unmapped address %#llx\n",
-		      addr))
+	if (WARN_ONCE(!phys || !pfn_valid(PHYS_PFN(phys)),
+		      "softib: DMA to unmapped address %#llx\n", addr))
 		return NULL;
 	return phys_to_virt(phys);
 }

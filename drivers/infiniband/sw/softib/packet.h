@@ -25,7 +25,7 @@ struct softib_packet {
 	u32 rkey;
 	u64 remote_addr;
 	u32 length;
-	u32 offset, total;		/* of this piece in its RC message, and the length of that */
+	u32 offset, total;		/* of this piece in its RC message, and that one's length */
 	void *data;			/* the first @data_len bytes of the payload */
 	u32 data_len;
 };

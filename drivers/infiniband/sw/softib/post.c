@@ -71,6 +71,9 @@ static int take_send(struct softib_qp *qp, struct softib_wqe *wqe, const struct 
 		wqe->key = wr->ex.invalidate_rkey;
 		return 0;
 	case IB_WR_REG_MR:
+		/* cxgb4 swaps the bytes of the list each time that it is posted. */
+		if (qp->hca->profile.harsh && xchg(&to_mr(reg_wr(wr)->mr)->list_spent, true))
+			return -EINVAL;
 		wqe->key = reg_wr(wr)->key;
 		wqe->reg.iova = reg_wr(wr)->mr->iova;
 		wqe->reg.length = reg_wr(wr)->mr->length;

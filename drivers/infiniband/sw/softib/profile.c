@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kinds of HCA that softib can play. Paths are those of Linux 6.12, below drivers/infiniband. */
+/* The kinds of HCA that softib can play. Sources are in drivers/infiniband of Linux 6.12. */
 #include <linux/kernel.h>
 #include <linux/string.h>
 

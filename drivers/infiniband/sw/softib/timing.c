@@ -21,7 +21,7 @@ ktime_t softib_some_time_later(void)
 
 /* When @bytes that are ready at @start have crossed a link, which all QPs of a port share. */
 static ktime_t cross_at(ktime_t *link_free, ktime_t now, ktime_t start, u32 bytes,
-			 const struct softib_costs *costs)
+			const struct softib_costs *costs)
 {
 	u64 ns = div_u64((u64)bytes * costs->byte_ps, 1000);
 
@@ -51,7 +51,7 @@ static void charge(struct softib_qp *qp, struct softib_wqe *wqe, bool gaps)
 	case IB_WR_RDMA_READ:
 		qp->free_at = start;
 		wqe->due = cross_at(&qp->port->in_free_at, now,
-				     start + costs->wire_ns + costs->fetch_ns, wqe->length, costs);
+				    start + costs->wire_ns + costs->fetch_ns, wqe->length, costs);
 		wqe->ends = wqe->due + costs->wire_ns;
 		break;
 	default:

@@ -38,7 +38,7 @@ struct softib_hca {
 	struct {
 		u64 send_doorbells, recv_doorbells, completions, sends;
 		u64 registrations, invalidations, merged_segments;
-		u64 interrupts, work_requests, orphans;
+		u64 interrupts, work_requests, orphans, gap_registrations;
 	} count;
 };
 
@@ -82,6 +82,7 @@ struct softib_mr {
 	struct ib_umem *umem;
 	bool valid;
 	bool fast;
+	int list_spent;			/* by a REG_MR, since it was mapped */
 	u32 key;
 	int access;
 	u64 iova, length;
