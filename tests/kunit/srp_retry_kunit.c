@@ -231,9 +231,26 @@ static void wrong_target_is_followed_by_the_given_address(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, srp_retry_next_login(&retry, &rport), 2400);
 }
 
+static void slow_logins_count_from_the_loss(struct kunit *test)
+{
+	const struct srp_loss_report report = { .loss = SRP_LOSS_REPORTED, .command_due = NEVER };
+	const struct srp_rport_timeouts rport = { 10, 0, 600 };
+	struct srp_retry retry;
+
+	srp_retry_init(&retry);
+	srp_retry_lost(&retry, 1000, &report, &rport);
+	srp_retry_advance(&retry, SRP_OUTAGE_HOLDING, 1000, &rport);
+	srp_retry_advance(&retry, SRP_OUTAGE_FAILING, 1000, &rport);
+	srp_retry_trying(&retry, 5700, 0);
+	KUNIT_EXPECT_EQ(test, srp_retry_next_login(&retry, &rport), 11000);
+	srp_retry_trying(&retry, 11020, 0);
+	KUNIT_EXPECT_EQ(test, srp_retry_next_login(&retry, &rport), 21000);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(when_io_fails_and_disks_go, rows_gen_params),
 	KUNIT_CASE(logins_are_quick_while_io_is_held_and_never_back_off),
+	KUNIT_CASE(slow_logins_count_from_the_loss),
 	KUNIT_CASE(waits_grow_after_each_silence),
 	KUNIT_CASE(reconnect_delay_off_leaves_what_the_error_handler_would_do),
 	KUNIT_CASE(new_io_starts_a_login_at_once),

@@ -4,6 +4,8 @@
  * the in-tree driver. That notices a loss only when a command suffers from it,
  * and while it waits for the answer to a login, its timers cannot expire.
  */
+#include <linux/math64.h>
+
 #include "srp_retry.h"
 
 #define FAST_RETRY_MS		400	/* plus jitter */
@@ -261,6 +263,15 @@ static s64 logins_allowed(const struct srp_retry *retry, const struct srp_rport_
 	return retry->failed_at < retry->answer_due ? -SRP_NEVER : retry->report.command_due;
 }
 
+/* In step with the transport's own reconnects, so that we find a target that they would. */
+static s64 next_period(const struct srp_retry *retry, const struct srp_rport_timeouts *rport)
+{
+	s64 period = seconds(rport->reconnect_delay > 0 ? rport->reconnect_delay : IDLE_DELAY_S);
+	s64 from = min(retry->timers_at, retry->tried_at);
+
+	return from + (div64_s64(retry->tried_at - from, period) + 1) * period;
+}
+
 /* Returns when the next login is to begin, which may be in the past; or SRP_NEVER. */
 s64 srp_retry_next_login(const struct srp_retry *retry, const struct srp_rport_timeouts *rport)
 {
@@ -274,8 +285,7 @@ s64 srp_retry_next_login(const struct srp_retry *retry, const struct srp_rport_t
 	    soon >= retry->hint_at + HINT_MS) {
 		s64 lose = nominal_expiry(retry, dev_loss_ms(retry));
 
-		due = retry->tried_at +
-		      seconds(rport->reconnect_delay > 0 ? rport->reconnect_delay : IDLE_DELAY_S);
+		due = max(soon, next_period(retry, rport));
 		/* The disks are not to go without a last try. */
 		if (retry->failed_at < lose)
 			due = min(due, max(soon, lose));
