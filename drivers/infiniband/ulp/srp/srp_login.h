@@ -30,6 +30,7 @@ struct srp_login {
 	/* A first login may lower @limits. Later ones have to fit them. */
 	bool reconnect;
 	struct srp_limits limits;
+	bool reserves;		/* for srp_memory_enter() */
 	/* Whether a channel after the first may be left out if it fails, as if it is refused. */
 	bool any_channels;
 

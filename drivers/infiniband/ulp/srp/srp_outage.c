@@ -5,8 +5,6 @@
  * and back off to a quarter of an hour. So we take its work items off their
  * queue as it starts them, and run the two timers' when they are due.
  */
-#include <linux/sched/mm.h>
-
 #include "srp_outage.h"
 #include "srp_work.h"
 
@@ -43,17 +41,18 @@ static struct srp_rport_timeouts read_timeouts(const struct srp_outage *outage)
 	};
 }
 
+/* One that runs already was due anyway. It may be waiting for memory, so we do not wait for it. */
 static void take_timers_over(struct srp_rport *rport)
 {
-	cancel_delayed_work_sync(&rport->reconnect_work);
-	cancel_delayed_work_sync(&rport->fast_io_fail_work);
-	cancel_delayed_work_sync(&rport->dev_loss_work);
+	cancel_delayed_work(&rport->reconnect_work);
+	cancel_delayed_work(&rport->fast_io_fail_work);
+	cancel_delayed_work(&rport->dev_loss_work);
 }
 
+/* In our own worker: the transport's queue has no rescuer. */
 static void expire(struct delayed_work *timer)
 {
-	queue_delayed_work(system_long_wq, timer, 0);
-	flush_delayed_work(timer);
+	timer->work.func(&timer->work);
 }
 
 static void set_phase(struct srp_outage *outage, enum srp_outage_phase phase)
@@ -106,11 +105,11 @@ static void run_timers(struct srp_outage *outage)
 static void srp_outage_work(struct work_struct *work)
 {
 	struct srp_outage *outage = container_of(work, struct srp_outage, work.work);
-	unsigned int flags = memalloc_noio_save();
+	struct srp_memory_scope scope = srp_memory_enter(true);
 
 	scoped_guard(mutex, &outage->mutex)
 		run_timers(outage);
-	memalloc_noio_restore(flags);
+	srp_memory_leave(scope);
 }
 
 static void plan_again(struct srp_outage *outage)

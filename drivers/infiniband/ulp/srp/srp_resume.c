@@ -10,8 +10,6 @@
  */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
-#include <linux/sched/mm.h>
-
 #include "srp_resume.h"
 #include "srp_work.h"
 
@@ -282,7 +280,7 @@ static unsigned long send_probes(struct srp_resume *resume)
 static void srp_resume_work(struct work_struct *work)
 {
 	struct srp_resume *resume = container_of(work, struct srp_resume, work.work);
-	unsigned int flags = memalloc_noio_save();
+	struct srp_memory_scope scope = srp_memory_enter(true);
 	unsigned long delay = MAX_JIFFY_OFFSET;
 	struct srp_unit *unit, *next;
 
@@ -296,7 +294,7 @@ static void srp_resume_work(struct work_struct *work)
 	}
 	if (delay != MAX_JIFFY_OFFSET)
 		queue_delayed_work(srp_wq[SRP_WQ_TIMER], &resume->work, delay);
-	memalloc_noio_restore(flags);
+	srp_memory_leave(scope);
 }
 
 void srp_resume_init(struct srp_resume *resume, const struct srp_options *options,

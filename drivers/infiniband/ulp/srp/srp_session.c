@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is done to all channels of a target: opening, stopping, closing and resetting. */
-#include <linux/sched/mm.h>
-
 #include "srp_connect.h"
 #include "srp_session.h"
 #include "srp_task.h"
@@ -189,10 +187,10 @@ static int open_first(struct srp_session *session, const struct srp_destination 
 static void srp_session_open_work(struct work_struct *work)
 {
 	struct srp_link *link = container_of(work, struct srp_link, work);
-	unsigned int flags = memalloc_noio_save();
+	struct srp_memory_scope scope = srp_memory_enter(link->login->reserves);
 
 	srp_connect_target(link, NULL, link->known);
-	memalloc_noio_restore(flags);
+	srp_memory_leave(scope);
 }
 
 /* Send a further channel straight to where the first ended up. */

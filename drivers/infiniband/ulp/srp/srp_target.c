@@ -4,7 +4,6 @@
  * target->work, which alone opens and closes sessions.
  */
 #include <linux/nsproxy.h>
-#include <linux/sched/mm.h>
 #include <rdma/ib_cache.h>
 
 #include "srp_cm.h"
@@ -279,6 +278,7 @@ static void fix_limits(struct srp_target *target)
 	config->command_timeout = msecs_to_jiffies(target->report.command_ms);
 	target->login.limits = config->limits;
 	target->login.reconnect = true;
+	target->login.reserves = true;
 }
 
 static int first_login(struct srp_target *target)
@@ -427,6 +427,8 @@ static void try_to_log_in(struct srp_target *target)
 	else if (err != target->reported_error && !is_leaving(target))
 		report_login(target, KERN_WARNING, "reconnect failed", target->result.cause);
 	target->reported_error = err;
+	/* Reserves do not help an HCA that wants large pieces, for which pages have to be moved. */
+	target->login.reserves = err != -ENOMEM || !target->login.reserves;
 }
 
 static void recover(struct srp_target *target)
@@ -443,8 +445,7 @@ static void recover(struct srp_target *target)
 static void srp_target_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, work.work);
-	/* The memory that we would wait for may have to be written out through this very target. */
-	unsigned int flags = memalloc_noio_save();
+	struct srp_memory_scope scope = srp_memory_enter(target->login.reserves);
 	struct srp_session *session = locked_session(target);
 
 	switch (srp_target_state(target)) {
@@ -474,7 +475,7 @@ static void srp_target_work(struct work_struct *work)
 		if (srp_session_failed(session))
 			drop_session(target);
 	}
-	memalloc_noio_restore(flags);
+	srp_memory_leave(scope);
 }
 
 static void remove_host(struct srp_target *target)

@@ -12,7 +12,9 @@ int srp_workqueues_create(void)
 	int i;
 
 	for (i = 0; i < SRP_WQ_COUNT; i++) {
-		srp_wq[i] = alloc_workqueue("srp_%s", WQ_UNBOUND, WQ_MAX_ACTIVE, names[i]);
+		unsigned int flags = WQ_UNBOUND | (i >= SRP_WQ_STATE ? WQ_MEM_RECLAIM : 0);
+
+		srp_wq[i] = alloc_workqueue("srp_%s", flags, WQ_MAX_ACTIVE, names[i]);
 		if (!srp_wq[i])
 			return -ENOMEM;
 	}
