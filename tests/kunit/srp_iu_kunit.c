@@ -256,12 +256,18 @@ static void random_limits_are_consistent(struct kunit *test)
 		device.kernel_cap_flags = round & 4 ? IBK_SG_GAPS_REG : 0;
 		device.max_fast_reg_page_list_len = any(&seed, 0, 12);
 		device.max_qp_wr = any(&seed, 128, 15);
+		params.max_copy_data = any(&seed, 0, 15);
 		iu_len = any(&seed, 64, 13);
 		srp_compute_limits(&l, &options, &params, &device, iu_len);
 
 		KUNIT_ASSERT_TRUE(test, l.max_sectors >= 8 && l.sg_tablesize && l.queue_size);
 		KUNIT_ASSERT_LE(test, max(l.send_depth, l.recv_depth),
 				device.max_qp_wr - SRP_PROBE_WRS - SRP_DRAIN_WRS);
+		KUNIT_ASSERT_GE(test, l.send_depth,
+				l.queue_size * (2 * l.mrs + 1) + SRP_CONTROL_IUS +
+				l.unwatched_sends + (l.copy_slots ? SRP_COPY_WRS : 0));
+		KUNIT_ASSERT_LE(test, l.copy_slots * (DIV_ROUND_UP(l.copy_len, 4096) + 1),
+				device.max_fast_reg_page_list_len);
 		KUNIT_ASSERT_LE(test, l.mr_pages, device.max_fast_reg_page_list_len);
 		KUNIT_ASSERT_TRUE(test, l.descriptors <= l.iu_descriptors || l.external_table);
 		KUNIT_ASSERT_TRUE(test, l.descriptors == 1 || 68 + 16 * l.iu_descriptors <= iu_len);

@@ -266,14 +266,14 @@ static void execute(struct connection *c, struct receive *receive, enum fault fa
 	disk_decode(cmd->cdb, cmd->lun.scsi_lun[1], c->reply, &task);
 	if (fault == FAULT_HALF)
 		task.len /= 2;
-	else if (fault == FAULT_NOTHING)
+	else if (fault == FAULT_NOTHING || fault == FAULT_UNSAID)
 		task.len = 0;
 	unused = move_data(c, cmd, &task, fault);
 	start_response(&rsp, cmd->tag);
 	connection_receive(c, receive);
 	if (unused < 0)
 		return;
-	if (unused)
+	if (unused && fault != FAULT_UNSAID)
 		add_residual(&rsp, task.write, false, unused);
 	if (task.sense_key)
 		add_sense(&rsp, task.sense_key, task.asc);

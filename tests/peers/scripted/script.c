@@ -66,6 +66,7 @@ static const char *const fault_names[] = {
 	[FAULT_KEEP_CREDIT] = "keep-credit",
 	[FAULT_WRONG_DIRECTION] = "wrong-direction",
 	[FAULT_PAST_THE_END] = "past-the-end",
+	[FAULT_UNSAID] = "unsaid",
 };
 
 /* "NAME [COUNT]", for the next COUNT reads and writes. */

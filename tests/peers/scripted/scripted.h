@@ -30,6 +30,7 @@ enum fault {
 	FAULT_KEEP_CREDIT,
 	FAULT_WRONG_DIRECTION,
 	FAULT_PAST_THE_END,
+	FAULT_UNSAID,		/* moves no data, and reports no residual */
 	FAULT_NONE,
 };
 

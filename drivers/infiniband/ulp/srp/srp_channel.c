@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QP and the CQ of a channel: opening, posting, failing, and closing in a safe order. */
 #include "srp_channel.h"
+#include "srp_work.h"
 
 #define DRAIN_TIMEOUT	(2 * HZ)
 #define COMMIT_DELAY_MS	10
@@ -61,42 +62,79 @@ static void srp_queue_event(struct ib_event *event, void *context)
 	}
 }
 
-/* Ring the doorbell for all that has been queued. */
-void srp_channel_post(struct srp_channel *ch)
+/* Returns all that has been queued, with post_lock taken. */
+static struct ib_send_wr *take_batch(struct srp_channel *ch)
 {
-	int err;
+	struct ib_send_wr *first;
 
 	lockdep_assert_held(&ch->lock);
-	if (!ch->unposted.first)
-		return;
-	if (unlikely(ch->state != SRP_CHANNEL_OPEN)) {
-		srp_chain_init(&ch->unposted);
-		return;
-	}
 	if (ch->last_sending) {
-		ch->last_sending->send.send_flags = IB_SEND_SIGNALED;
+		ch->last_sending->send.send_flags |= IB_SEND_SIGNALED;
 		ch->last_sending->send.wr_cqe = &ch->last_sending->send_cqe;
 		ch->last_sending = NULL;
 	}
-	err = ib_post_send(ch->qp, ch->unposted.first, NULL);
+	*ch->registrations.end = ch->unposted.first;
+	first = ch->registrations.first;
+	srp_chain_init(&ch->registrations);
 	srp_chain_init(&ch->unposted);
-	if (unlikely(err)) {
-		/* Part of the chain may be missing, so its order promises nothing any more. */
+	ch->batches++;
+	spin_lock(&ch->post_lock);
+	return first;
+}
+
+/* Drops post_lock. */
+static void post_batch(struct srp_channel *ch, const struct ib_send_wr *first)
+{
+	int err = likely(srp_channel_is_open(ch)) ? ib_post_send(ch->qp, first, NULL) : 0;
+
+	/* Part of the chain may be missing, so its order promises nothing any more. */
+	if (unlikely(err))
 		WRITE_ONCE(ch->state, SRP_CHANNEL_STOPPED);
+	/* Pairs with release() in srp_io.c: the requests can be used again. */
+	smp_store_release(&ch->batches_posted, ch->batches_posted + 1);
+	spin_unlock(&ch->post_lock);
+	if (unlikely(err))
 		srp_channel_fail(ch, "cannot post a send: error %d", err);
-	}
+}
+
+/* Ring the doorbell for all that has been queued. */
+void srp_channel_post(struct srp_channel *ch)
+{
+	if (ch->unposted.first)
+		post_batch(ch, take_batch(ch));
+}
+
+/* The same, but completions need not wait for the doorbell. Turns bottom halves on. */
+void srp_channel_post_and_unlock(struct srp_channel *ch)
+{
+	struct ib_send_wr *first = ch->unposted.first ? take_batch(ch) : NULL;
+
+	spin_unlock(&ch->lock);
+	if (first)
+		post_batch(ch, first);
+	local_bh_enable();
+}
+
+/* Post, and wait for any other CPU that is posting. */
+void srp_channel_finish_posting(struct srp_channel *ch)
+{
+	srp_channel_post(ch);
+	spin_lock(&ch->post_lock);
+	spin_unlock(&ch->post_lock);
 }
 
 void srp_channel_commit(struct srp_channel *ch)
 {
-	guard(spinlock_bh)(&ch->lock);
-	srp_channel_post(ch);
+	local_bh_disable();
+	spin_lock(&ch->lock);
+	srp_channel_post_and_unlock(ch);
 }
 
 /* The midlayer can end the last command of a batch itself, and then does not tell us. */
 void srp_channel_commit_later(struct srp_channel *ch)
 {
-	schedule_delayed_work(&ch->commit_work, msecs_to_jiffies(COMMIT_DELAY_MS));
+	queue_delayed_work(srp_wq[SRP_WQ_TIMER], &ch->commit_work,
+			   msecs_to_jiffies(COMMIT_DELAY_MS));
 }
 
 static void srp_commit_work(struct work_struct *work)
@@ -146,6 +184,7 @@ static void srp_queue_drained(struct ib_cq *cq, struct ib_wc *wc)
 void srp_channel_init(struct srp_channel *ch)
 {
 	spin_lock_init(&ch->lock);
+	spin_lock_init(&ch->post_lock);
 	spin_lock_init(&ch->poll_lock);
 	INIT_DELAYED_WORK(&ch->commit_work, srp_commit_work);
 	ch->task_mgmt.tag = SRP_TAG_TASK_MGMT;
@@ -155,7 +194,9 @@ void srp_channel_init(struct srp_channel *ch)
 
 static void forget_connection(struct srp_channel *ch)
 {
+	srp_chain_init(&ch->registrations);
 	srp_chain_init(&ch->unposted);
+	memset(&ch->unwatched, 0, sizeof(ch->unwatched));
 	INIT_LIST_HEAD(&ch->sending);
 	ch->credits = (struct srp_credits) {};
 	ch->last_sending = NULL;
@@ -177,16 +218,21 @@ static void forget_connection(struct srp_channel *ch)
 /**
  * srp_channel_open() - begin a connection
  * @ch: closed, with its owner and limits set
- * @attr: filled in. The caller makes a QP with it, and puts that in @ch.
+ * @create_qp: returns a QP in the channel's PD, or an ERR_PTR()
+ * @context: for @create_qp
  *
  * Return: 0 or an error.
  */
-int srp_channel_open(struct srp_channel *ch, struct ib_qp_init_attr *attr)
+int srp_channel_open(struct srp_channel *ch,
+		     struct ib_qp *(*create_qp)(struct ib_qp_init_attr *attr, void *context),
+		     void *context)
 {
 	u32 sends = ch->limits.send_depth + (ch->probes ? SRP_PROBE_WRS : 0) + SRP_DRAIN_WRS;
 	u32 receives = srp_channel_receives(ch) + SRP_DRAIN_WRS;
 	struct ib_cq *cq = ib_alloc_cq(ch->device, ch, sends + receives, ch->comp_vector,
 				       ch->polled ? IB_POLL_DIRECT : IB_POLL_SOFTIRQ);
+	struct ib_qp_init_attr attr, plain;
+	struct ib_qp *qp;
 
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -194,7 +240,7 @@ int srp_channel_open(struct srp_channel *ch, struct ib_qp_init_attr *attr)
 	WRITE_ONCE(ch->state, SRP_CHANNEL_OPENING);
 	cq->event_handler = srp_queue_event;
 	ch->cq = cq;
-	*attr = (struct ib_qp_init_attr) {
+	plain = (struct ib_qp_init_attr) {
 		.event_handler = srp_queue_event,
 		.qp_context = ch,
 		.send_cq = cq,
@@ -202,11 +248,21 @@ int srp_channel_open(struct srp_channel *ch, struct ib_qp_init_attr *attr)
 		.cap.max_send_wr = sends,
 		.cap.max_recv_wr = receives,
 		.cap.max_send_sge = ch->limits.send_sges,
-		.cap.max_recv_sge = 1,
+		.cap.max_recv_sge = ch->limits.recv_sges,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 		.port_num = ch->port,
 	};
+	/* Nothing tells how much inline data a device takes. Some refuse, and some lower it. */
+	attr = plain;
+	attr.cap.max_inline_data = SRP_MIN_IU_LEN;
+	qp = create_qp(&attr, context);
+	ch->max_inline = IS_ERR(qp) ? 0 : attr.cap.max_inline_data;
+	if (IS_ERR(qp))
+		qp = create_qp(&plain, context);
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+	ch->qp = qp;
 	return 0;
 }
 
@@ -226,6 +282,7 @@ int srp_channel_stop(struct srp_channel *ch)
 	int err;
 
 	scoped_guard(spinlock_bh, &ch->lock) {
+		guard(spinlock)(&ch->post_lock);
 		if (cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_IDLE) == SRP_CHANNEL_OPEN)
 			WRITE_ONCE(ch->state, SRP_CHANNEL_STOPPED);
 	}

@@ -30,20 +30,31 @@ enum srp_slot_state {
 	SRP_SLOT_ANSWERED,	/* has its result, and waits for the HCA to let go of its memory */
 };
 
+enum srp_data_path {
+	SRP_DATA_MAPPED,	/* the HCA reaches the caller's memory, if there is any */
+	SRP_DATA_COPIED_IN,	/* a write, into the IU */
+	SRP_DATA_COPIED_OUT,	/* a read, from the slot's buffer */
+};
+
 /* All that one command needs, found by its blk-mq tag. */
 struct srp_slot {
 	enum srp_slot_state state;
+	enum srp_data_path path;
 	u8 mrs_used;
 	u8 mrs_stale;		/* those that may have been valid when the connection ended */
 	bool send_pending;	/* tracked only without MRs: an invalidation follows the SEND */
 	bool mapped;
+	u32 batch;		/* with which it is posted */
+	u32 unwatched_before;	/* while @send_pending: what its SEND's completion will reap */
+	u32 copy_key;
 	u64 tag;
 	u64 lun;		/* that @iu holds */
 	struct scsi_cmnd *scmd;
 	struct srp_slot *next;	/* among those to invalidate, or to finish, together */
 	struct list_head sending_entry;	/* while @send_pending */
-	struct srp_buffer iu;
-	struct ib_reg_wr *mrs;	/* each registers its MR, and later invalidates it */
+	struct srp_buffer iu, copy;
+	struct ib_reg_wr *own_mrs;	/* the page list first, if there are two kinds */
+	struct ib_reg_wr *mrs;	/* those in use. Each registers its MR, and later invalidates it. */
 	struct ib_cqe send_cqe;
 	struct ib_send_wr send;
 	struct ib_sge sges[1 + SRP_IMM_SEGMENTS];
@@ -52,7 +63,7 @@ struct srp_slot {
 struct srp_recv {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
-	struct ib_sge sge;
+	struct ib_sge sges[2];	/* what we read, and the rest, which all receives share */
 	void *data;
 	u32 early_len;		/* of an IU that came while the channel was opening */
 };
@@ -62,6 +73,24 @@ struct srp_control {
 	struct ib_cqe cqe;
 	struct srp_buffer iu;
 	bool busy;
+};
+
+/* The buffers of copied reads. */
+struct srp_copies {
+	enum {
+		SRP_COPIES_OFF,		/* the MR, if there is one, is not valid */
+		SRP_COPIES_REGISTERING,
+		SRP_COPIES_OPEN,
+		SRP_COPIES_DRAINING,	/* gets a new key once no read uses this one */
+	} state;
+	u32 key;
+	u32 in_use;
+	struct ib_mr *mr;
+	u64 guard_word;
+	struct srp_buffer guard;
+	struct srp_ring ring;
+	struct scatterlist *sg;
+	struct ib_cqe invalidated_cqe, registered_cqe;
 };
 
 /* Work requests that wait to be posted together. */
@@ -97,13 +126,20 @@ enum srp_keepalive_state {
 struct srp_channel {
 	/*
 	 * Guards every field down to the next comment, the state of the slots,
-	 * controls and probes, and posting to the send queue. Taken with bottom
-	 * halves off. Only OPENING is also left without it, by cmpxchg().
+	 * controls and probes. Taken with bottom halves off. Without it, OPENING
+	 * is left by cmpxchg(), and OPEN under @post_lock.
 	 */
 	spinlock_t lock;
 	enum srp_channel_state state;
 	struct srp_credits credits;
+	struct srp_chain registrations;	/* go first: each may wait for earlier ACKs */
 	struct srp_chain unposted;
+	u32 batches;			/* taken off those two so far */
+	/* SENDs that nothing waits for, but that keep their place in the send queue. */
+	struct {
+		u32 posted, followed, reaped;	/* followed: by one that is waited for */
+	} unwatched;
+	struct srp_copies copies;
 	struct list_head sending;	/* slots with send_pending, in the send queue's order */
 	struct srp_slot *last_sending;	/* the last of those, if it is not yet posted */
 	u32 unanswered;			/* slots in state SENT */
@@ -121,11 +157,16 @@ struct srp_channel {
 	enum srp_keepalive_state keepalive;
 	struct srp_control *keepalive_control;
 
+	/* Held while posting. It is taken under @lock, which keeps batches in order. */
+	spinlock_t post_lock;
+	u32 batches_posted;
+
 	/* Set up by each login, and constant after it. */
 	struct srp_channel_owner *owner;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	bool shared;			/* by several hardware queues, whose tags collide */
+	u32 max_inline;
 	struct srp_grant grant;
 	struct srp_limits limits;
 
@@ -133,6 +174,7 @@ struct srp_channel {
 	struct ib_device *device;
 	struct ib_pd *pd;
 	u32 port;
+	int node;			/* of the CPUs that use it */
 	u32 comp_vector;
 	u32 lkey;
 	u32 global_rkey;
@@ -142,9 +184,10 @@ struct srp_channel {
 	struct ib_reg_wr *mrs;
 	struct srp_recv *recvs;
 	u32 recv_count, recv_len;
+	u32 iu_data_len;		/* that a slot's IU has room for */
 	struct srp_probes *probes;	/* the first channel only */
 	struct srp_control controls[SRP_CONTROL_IUS];
-	struct srp_ring command_ring, control_ring, recv_ring;
+	struct srp_ring command_ring, control_ring, recv_ring, recv_rest;
 	struct ib_cqe unsignaled_cqe, invalidated_cqe, drained_cqe;
 	struct irq_poll after_pass;	/* runs once the CQ has been emptied */
 	struct delayed_work commit_work;
@@ -192,12 +235,16 @@ static inline u32 srp_channel_receives(const struct srp_channel *ch)
 }
 
 void srp_channel_init(struct srp_channel *ch);
-int srp_channel_open(struct srp_channel *ch, struct ib_qp_init_attr *attr);
+int srp_channel_open(struct srp_channel *ch,
+		     struct ib_qp *(*create_qp)(struct ib_qp_init_attr *attr, void *context),
+		     void *context);
 int srp_channel_stop(struct srp_channel *ch);
 void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at);
 void srp_channel_close(struct srp_channel *ch);
 
 void srp_channel_post(struct srp_channel *ch);
+void srp_channel_post_and_unlock(struct srp_channel *ch);
+void srp_channel_finish_posting(struct srp_channel *ch);
 void srp_channel_commit(struct srp_channel *ch);
 void srp_channel_commit_later(struct srp_channel *ch);
 int srp_channel_poll(struct srp_channel *ch);

@@ -188,6 +188,11 @@ static int srp_ib_cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	return 0;
 }
 
+static struct ib_qp *srp_ib_create_qp(struct ib_qp_init_attr *attr, void *pd)
+{
+	return ib_create_qp(pd, attr);
+}
+
 static int post_request(struct srp_link *link, const struct ib_port_attr *port)
 {
 	struct srp_channel *ch = link->ch;
@@ -210,27 +215,21 @@ static int post_request(struct srp_link *link, const struct ib_port_attr *port)
 		.rnr_retry_count = SRP_RNR_RETRY_FOR_EVER,
 		.max_cm_retries = SRP_CM_RETRIES,
 	};
-	struct ib_qp_init_attr attr;
 	struct ib_cm_id *id;
-	struct ib_qp *qp;
 	int err;
 
 	link->cm_resend_ms = 2 * srp_cm_time_ms(link->path.packet_life_time) +
 			     srp_cm_time_ms(cm_timeout);
-	err = srp_channel_open(ch, &attr);
+	err = srp_channel_open(ch, srp_ib_create_qp, ch->pd);
 	if (err)
 		return err;
-	qp = ib_create_qp(ch->pd, &attr);
-	if (IS_ERR(qp))
-		return PTR_ERR(qp);
-	ch->qp = qp;
 	id = ib_create_cm_id(ch->device, srp_ib_cm_event, link);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	link->id.ib = id;
 
 	id->remote_cm_qpn = srp_route_hop(&link->route)->to.qpn;
-	param.qp_num = qp->qp_num;
+	param.qp_num = ch->qp->qp_num;
 	return ib_send_cm_req(id, &param);
 }
 

@@ -105,6 +105,14 @@ static u32 guess_recv_len(const struct srp_link *link)
 	       min_t(u32, be32_to_cpu(link->request.req_it_iu_len), SRP_MAX_RECV_LEN);
 }
 
+static struct ib_qp *srp_rdma_create_qp(struct ib_qp_init_attr *attr, void *context)
+{
+	struct srp_link *link = context;
+	int err = rdma_create_qp(link->id.rdma, link->ch->pd, attr);
+
+	return err ? ERR_PTR(err) : link->id.rdma->qp;
+}
+
 static int post_request(struct srp_link *link)
 {
 	const struct srp_options *options = link->login->options;
@@ -119,16 +127,14 @@ static int post_request(struct srp_link *link)
 		.retry_count = options->tl_retry_count,
 		.rnr_retry_count = SRP_RNR_RETRY_FOR_EVER,
 	};
-	struct ib_qp_init_attr attr;
 	int err;
 
 	if (options->ack_timeout_ms)
 		rdma_set_ack_timeout(id, srp_ack_timeout_code(options->ack_timeout_ms));
 	link->cm_resend_ms = RESEND_MS;
-	err = srp_channel_open(ch, &attr) ?: rdma_create_qp(id, ch->pd, &attr);
+	err = srp_channel_open(ch, srp_rdma_create_qp, link);
 	if (err)
 		return err;
-	ch->qp = id->qp;
 	/* The CM confirms by itself, and on iWARP an IU that finds no receive is fatal. */
 	err = srp_pool_post_receives(ch, guess_recv_len(link));
 	if (err)

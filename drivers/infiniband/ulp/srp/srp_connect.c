@@ -59,6 +59,7 @@ static int negotiate(struct srp_link *link, struct srp_limits *limits)
 	const struct srp_login *login = link->login;
 	struct srp_options options = *login->options;
 	struct srp_channel *ch = link->ch;
+	struct srp_params params = srp_params;
 	struct srp_limits granted;
 	const char *fault;
 
@@ -68,7 +69,9 @@ static int negotiate(struct srp_link *link, struct srp_limits *limits)
 		return srp_route_error(&link->route, -EPROTO, "bad login response: %s", fault);
 	ch->grant.max_imm_len = min(ch->grant.max_imm_len, READ_ONCE(srp_params.max_imm_data));
 	options.queue_size = clamp_t(s32, ch->grant.credits - 1, 1, login->limits.queue_size);
-	srp_compute_limits(&granted, &options, &srp_params, &ch->device->attrs,
+	/* The QP has been sized for it. */
+	params.max_copy_data = login->limits.copy_len;
+	srp_compute_limits(&granted, &options, &params, &ch->device->attrs,
 			   ch->grant.max_it_iu_len);
 
 	*limits = link->first && !login->reconnect ? granted : login->limits;

@@ -6,11 +6,13 @@
  * gives the command back. One chain of invalidations is in flight at a time;
  * the responses that come meanwhile, or in one pass over the CQ, form the next.
  * No timer holds a command back. One without MRs waits for its SEND instead,
- * and of those too only the last in a batch is signaled.
+ * and of those too only the last in a batch is signaled. One whose data is
+ * copied has lent the HCA nothing of its caller's, and ends with its response.
  */
 #include <scsi/scsi_device.h>
 
 #include "srp_control.h"
+#include "srp_copy.h"
 #include "srp_io.h"
 #include "srp_map.h"
 #include "srp_trace.h"
@@ -36,6 +38,8 @@ static void fill_header(struct srp_slot *slot, const struct scsi_cmnd *scmd)
 static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct scsi_cmnd *scmd,
 			 u32 unique_tag)
 {
+	u32 table_end = SRP_TABLE_OFFSET + ch->limits.descriptors * sizeof(struct srp_direct_buf);
+	bool inline_iu;
 	int len;
 
 	slot->scmd = scmd;
@@ -44,14 +48,16 @@ static int build_command(struct srp_channel *ch, struct srp_slot *slot, struct s
 				   DMA_TO_DEVICE);
 	fill_header(slot, scmd);
 	len = srp_map_command(ch, slot);
-	ib_dma_sync_single_for_device(ch->device, slot->iu.dma, ch->command_ring.stride,
+	ib_dma_sync_single_for_device(ch->device, slot->iu.dma, max_t(int, len, table_end),
 				      DMA_TO_DEVICE);
 	if (unlikely(len < 0))
 		return len;
 
+	inline_iu = len <= ch->max_inline && slot->send.num_sge == 1;
+	slot->sges[0].addr = inline_iu ? (uintptr_t)slot->iu.data : slot->iu.dma;
 	slot->sges[0].length = len;
 	slot->send_pending = !slot->mrs_used;
-	slot->send.send_flags = 0;
+	slot->send.send_flags = inline_iu ? IB_SEND_INLINE : 0;
 	slot->send.wr_cqe = &ch->unsignaled_cqe;
 	return 0;
 }
@@ -63,28 +69,61 @@ static inline void free_slot(struct srp_channel *ch, struct srp_slot *slot)
 	smp_store_release(&slot->state, SRP_SLOT_FREE);
 }
 
-static bool enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
+/*
+ * Only a later completion frees such a SEND's place in the queue. So ask for one when half
+ * of the spare places are taken, and wait for each when all are.
+ */
+static inline bool may_go_unwatched(struct srp_channel *ch)
+{
+	u32 posted = ch->unwatched.posted, most = ch->limits.unwatched_sends;
+
+	return posted - ch->unwatched.followed < most / 2 && posted - ch->unwatched.reaped < most;
+}
+
+static inline int add_to_batch(struct srp_channel *ch, struct srp_slot *slot)
 {
 	unsigned int i;
 
-	guard(spinlock_bh)(&ch->lock);
+	if (slot->path == SRP_DATA_COPIED_OUT && unlikely(!srp_copy_is_current(ch, slot)))
+		return -EBUSY;
 	if (unlikely(!srp_credits_take(&ch->credits, false)))
-		return false;
+		return -EAGAIN;
 	slot->state = SRP_SLOT_SENT;
+	slot->batch = ch->batches + 1;
 	ch->unanswered++;
+	ch->copies.in_use += slot->path == SRP_DATA_COPIED_OUT;
 	trace_srp_command_send(slot);
 	for (i = 0; i < slot->mrs_used; i++)
-		srp_chain_add(&ch->unposted, &slot->mrs[i].wr);
+		srp_chain_add(&ch->registrations, &slot->mrs[i].wr);
 	srp_chain_add(&ch->unposted, &slot->send);
-	if (slot->send_pending) {
+	if (slot->path != SRP_DATA_MAPPED && likely(may_go_unwatched(ch))) {
+		slot->send_pending = false;
+		ch->unwatched.posted++;
+	} else if (slot->send_pending) {
 		list_add_tail(&slot->sending_entry, &ch->sending);
 		ch->last_sending = slot;
+		slot->unwatched_before = ch->unwatched.posted;
+		ch->unwatched.followed = ch->unwatched.posted;
 	}
-	if (last)
-		srp_channel_post(ch);
-	else if (unlikely(!delayed_work_pending(&ch->commit_work)))
+	return 0;
+}
+
+static int enqueue(struct srp_channel *ch, struct srp_slot *slot, bool last)
+{
+	int err;
+
+	local_bh_disable();
+	spin_lock(&ch->lock);
+	err = add_to_batch(ch, slot);
+	if (last) {
+		srp_channel_post_and_unlock(ch);
+		return err;
+	}
+	if (unlikely(!delayed_work_pending(&ch->commit_work)))
 		srp_channel_commit_later(ch);
-	return true;
+	spin_unlock(&ch->lock);
+	local_bh_enable();
+	return err;
 }
 
 /* Returns the index of a slot that is now the caller's, or queue_size. */
@@ -130,11 +169,10 @@ int srp_io_submit(struct srp_channel *ch, struct scsi_cmnd *scmd, u32 unique_tag
 		return -EBUSY;
 	}
 	slot = &ch->slots[index];
-	err = build_command(ch, slot, scmd, unique_tag);
-	if (likely(!err && enqueue(ch, slot, last)))
-		return 0;
-	free_slot(ch, slot);
-	return err ?: -EAGAIN;
+	err = build_command(ch, slot, scmd, unique_tag) ?: enqueue(ch, slot, last);
+	if (unlikely(err))
+		free_slot(ch, slot);
+	return err;
 }
 
 /* Needs an RCU read-side section: the error handler waits it out before @scmd is reused. */
@@ -173,11 +211,7 @@ static void invalidate_answered(struct srp_channel *ch)
 	struct srp_slot *slot;
 	unsigned int i;
 
-	if (ch->invalidating || !ch->answered)
-		return;
-	/* A target can answer what we have not sent yet, and its requests are reused below. */
-	srp_channel_post(ch);
-	if (unlikely(ch->state != SRP_CHANNEL_OPEN))
+	if (ch->invalidating || !ch->answered || unlikely(ch->state != SRP_CHANNEL_OPEN))
 		return;
 	for (slot = ch->answered; slot; slot = slot->next) {
 		for (i = 0; i < slot->mrs_used; i++) {
@@ -225,8 +259,13 @@ int srp_io_after_pass(struct irq_poll *poll, int budget)
 static inline bool release(struct srp_channel *ch, struct srp_slot *slot)
 {
 	lockdep_assert_held(&ch->lock);
+	/* Pairs with post_batch(): a target can answer what we have not finished posting. */
+	if (unlikely((s32)(slot->batch - smp_load_acquire(&ch->batches_posted)) > 0))
+		srp_channel_finish_posting(ch);
 	slot->state = SRP_SLOT_ANSWERED;
 	ch->unanswered--;
+	if (slot->path == SRP_DATA_COPIED_OUT)
+		srp_copy_end(ch, slot);
 	if (!slot->mrs_used)
 		return !slot->send_pending;
 	slot->next = ch->answered;
@@ -251,7 +290,6 @@ int srp_io_unanswered_result(struct scsi_cmnd *scmd, u8 host_status)
 void srp_io_take_back(struct srp_channel *ch, struct srp_slot *slot, u8 host_status)
 {
 	slot->scmd->result = srp_io_unanswered_result(slot->scmd, host_status);
-	srp_channel_post(ch);
 	if (!release(ch, slot)) {
 		invalidate_answered(ch);
 		return;
@@ -328,6 +366,7 @@ void srp_io_sent(struct ib_cq *cq, struct ib_wc *wc)
 				finished = slot;
 			}
 		} while (slot != last);
+		ch->unwatched.reaped = last->unwatched_before;
 	}
 	finish_all(ch, finished);
 }
@@ -353,6 +392,7 @@ static noinline_for_stack void store_result(struct srp_channel *ch, struct scsi_
 		srp_warn_limited(ch->log, "bad response to tag %#llx: %s", rsp->tag,
 				 fault ?: "the target could not process the command");
 		scmd->result = DID_ERROR << 16;
+		scsi_set_resid(scmd, scsi_bufflen(scmd));
 		return;
 	}
 	scmd->result = result.status;
@@ -379,6 +419,8 @@ static struct srp_slot *handle_response(struct srp_channel *ch, const struct srp
 	} else {
 		store_result(ch, slot->scmd, rsp, len);
 	}
+	if (slot->path == SRP_DATA_COPIED_OUT && unlikely(!srp_copy_out(ch, slot)))
+		return NULL;
 	if (release(ch, slot))
 		return slot;
 	invalidate_after_pass(ch);
@@ -413,7 +455,7 @@ static __always_inline struct srp_slot *handle_iu(struct srp_channel *ch, struct
 		finished = handle_response(ch, rsp, len);
 	else
 		srp_control_received(ch, rsp, len);
-	ib_dma_sync_single_for_device(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
+	ib_dma_sync_single_for_device(ch->device, recv->sges[0].addr, len, DMA_FROM_DEVICE);
 	recycle(ch, recv);
 	return finished;
 }
@@ -423,13 +465,13 @@ void srp_io_received(struct ib_cq *cq, struct ib_wc *wc)
 	struct srp_recv *recv = container_of(wc->wr_cqe, struct srp_recv, cqe);
 	struct srp_channel *ch = cq->cq_context;
 	struct srp_slot *finished = NULL;
-	u32 len = wc->byte_len;
+	u32 len = min(wc->byte_len, recv->sges[0].length);
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		srp_completion_failed(ch, wc);
 		return;
 	}
-	ib_dma_sync_single_for_cpu(ch->device, recv->sge.addr, len, DMA_FROM_DEVICE);
+	ib_dma_sync_single_for_cpu(ch->device, recv->sges[0].addr, len, DMA_FROM_DEVICE);
 	scoped_guard(spinlock_bh, &ch->lock) {
 		if (likely(ch->state == SRP_CHANNEL_OPEN)) {
 			finished = handle_iu(ch, recv, len);
@@ -451,6 +493,7 @@ int srp_io_start(struct srp_channel *ch)
 	if (cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_OPEN) != SRP_CHANNEL_OPENING)
 		return -ECONNRESET;
 	ch->credits.count = ch->grant.credits;
+	srp_copies_start(ch);
 	early = ch->received;
 	/* Receives complete in the order in which they were posted. */
 	for (i = 0; i < early; i++)

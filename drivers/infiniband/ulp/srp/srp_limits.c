@@ -39,6 +39,9 @@ static void size_regions(struct srp_limits *limits, const struct ib_device_attr 
 	limits->mrs = limits->data_mrs + (limits->data_mrs > 1 && !limits->global_rkey);
 	limits->descriptors = limits->data_mrs;
 
+	if (gaps)
+		limits->list_pages = min(pages_spanned(limits), device->max_fast_reg_page_list_len);
+
 	reach = limits->data_mrs * limits->mr_pages;
 	if (reach >= wanted)
 		return;
@@ -46,6 +49,24 @@ static void size_regions(struct srp_limits *limits, const struct ib_device_attr 
 		limits->sg_tablesize = reach;
 	else
 		limits->max_sectors = (reach - 1) * (limits->page_size >> SECTOR_SHIFT);
+}
+
+/* Copying gets by on the @room that the send queue has left, and costs no slot. */
+static void size_copies(struct srp_limits *limits, const struct ib_device_attr *device, u32 room)
+{
+	/* A buffer, and the guard page behind it. */
+	u32 pages = DIV_ROUND_UP(limits->copy_len, limits->page_size) + 1;
+	u32 most = device->max_fast_reg_page_list_len;
+
+	if (!limits->copy_len || room < SRP_COPY_WRS)
+		return;
+	/* Only half, as some drivers advertise more than fits. */
+	limits->unwatched_sends = min_t(u32, (room - SRP_COPY_WRS) / 2, SRP_UNWATCHED_SENDS);
+	limits->send_depth += limits->unwatched_sends + SRP_COPY_WRS;
+	if (device->max_mr_size)
+		most = min_t(u64, most, device->max_mr_size >> ilog2(limits->page_size));
+	if (!limits->global_rkey && limits->page_size <= max_t(u32, limits->copy_len, SZ_4K))
+		limits->copy_slots = min(limits->queue_size, most / pages);
 }
 
 static void size_queues(struct srp_limits *limits, const struct srp_options *options,
@@ -61,6 +82,8 @@ static void size_queues(struct srp_limits *limits, const struct srp_options *opt
 	limits->send_depth = limits->queue_size * per_command + SRP_CONTROL_IUS;
 	limits->recv_depth = limits->queue_size + SPARE_RECEIVES;
 	limits->send_sges = min(device->max_send_sge, 1 + SRP_IMM_SEGMENTS);
+	limits->recv_sges = clamp(device->max_recv_sge, 1, 2);
+	size_copies(limits, device, wrs - min(wrs, spare + limits->queue_size * per_command));
 }
 
 /**
@@ -88,6 +111,7 @@ void srp_compute_limits(struct srp_limits *limits, const struct srp_options *opt
 		.global_rkey = !registers || !params->register_always,
 		.mr_type = device->kernel_cap_flags & IBK_SG_GAPS_REG ? IB_MR_TYPE_SG_GAPS :
 									IB_MR_TYPE_MEM_REG,
+		.copy_len = READ_ONCE(params->max_copy_data),
 		.page_size = page_sizes ? 1U << __ffs64(page_sizes) : SZ_4K,
 	};
 	size_iu(limits, options, max_iu_len);

@@ -12,6 +12,9 @@
 #define SRP_RECV_BATCH		16	/* receives that are posted again together */
 #define SRP_PROBES		16	/* commands of our own, at any one time */
 #define SRP_PROBE_WRS		(SRP_PROBES + 2)	/* with their MR's two requests */
+#define SRP_MAX_COPY_LEN	32768
+#define SRP_COPY_WRS		2	/* to give the buffers of copied reads a new key */
+#define SRP_UNWATCHED_SENDS	256	/* that may outlast their commands */
 #define SRP_DRAIN_WRS		1	/* on each queue, to mark its end */
 
 struct srp_limits {
@@ -28,8 +31,13 @@ struct srp_limits {
 	u32 mr_pages;
 	u32 data_mrs;		/* per command; 0 without registration */
 	u32 mrs;		/* the same, plus one for the descriptor table if needed */
+	u32 list_pages;		/* of a page list, tried before a list with gaps; or 0 */
 
-	u32 send_sges;
+	u32 copy_len;		/* of the longest command whose data is copied */
+	u32 copy_slots;		/* those that have a buffer for reads */
+	u32 unwatched_sends;
+
+	u32 send_sges, recv_sges;
 	u32 send_depth, recv_depth;
 };
 

@@ -19,6 +19,7 @@ struct srp_params srp_params = {
 	.topspin_workarounds = 1,
 	.use_imm_data = true,
 	.max_imm_data = 8192,
+	.max_copy_data = 4096,
 	.reconnect_delay = 10,
 	.fast_io_fail_tmo = 15,
 	.dev_loss_tmo = 600,
@@ -66,14 +67,33 @@ static bool take_word(char word[WORD_LEN], const char *text)
 	return true;
 }
 
-static int set_grace(const char *text, const struct kernel_param *param)
+static int set_number(const char *text, const struct kernel_param *param, unsigned int most)
 {
 	char word[WORD_LEN];
 
-	if (take_word(word, text) && !param_set_uint_minmax(word, param, 0, SRP_MAX_WRITE_GRACE_MS))
+	if (take_word(word, text) && !param_set_uint_minmax(word, param, 0, most))
 		return 0;
-	pr_err("%s must be a number from 0 to %u\n", param->name, SRP_MAX_WRITE_GRACE_MS);
+	pr_err("%s must be a number from 0 to %u\n", param->name, most);
 	return -EINVAL;
+}
+
+static int set_copy(const char *text, const struct kernel_param *param)
+{
+	return set_number(text, param, SRP_MAX_COPY_LEN);
+}
+
+static const struct kernel_param_ops copy_ops = {
+	.set = set_copy,
+	.get = param_get_uint,
+};
+
+module_param_cb(max_copy_data, &copy_ops, &srp_params.max_copy_data, 0644);
+MODULE_PARM_DESC(max_copy_data,
+		 "Bytes in the largest command whose data is copied, not mapped; 0 for none (default 4096)");
+
+static int set_grace(const char *text, const struct kernel_param *param)
+{
+	return set_number(text, param, SRP_MAX_WRITE_GRACE_MS);
 }
 
 static const struct kernel_param_ops grace_ops = {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "srp_copy.h"
 #include "srp_map.h"
 
 static void set_descriptor(struct srp_direct_buf *descriptor, u64 addr, u32 key, u32 len)
@@ -47,6 +48,18 @@ static int describe_registered(struct srp_channel *ch, struct srp_slot *slot, in
 	struct scatterlist *sg = scsi_sglist(slot->scmd);
 	unsigned int offset = 0;
 
+	/* An HCA is quicker with a list of pages than with one that may have gaps. */
+	slot->mrs = slot->own_mrs;
+	if (ch->limits.list_pages) {
+		const struct ib_mr *mr = slot->mrs->mr;
+
+		if (likely(register_memory(ch, slot, sg, nents, NULL, access) == nents)) {
+			set_descriptor(descriptor, mr->iova, mr->rkey, mr->length);
+			return 1;
+		}
+		slot->mrs_used = 0;
+		slot->mrs++;
+	}
 	while (slot->mrs_used < ch->limits.data_mrs) {
 		const struct ib_mr *mr = slot->mrs[slot->mrs_used].mr;
 		int covered = register_memory(ch, slot, sg, nents, &offset, access);
@@ -117,12 +130,35 @@ static int describe(struct srp_channel *ch, struct srp_slot *slot, int nents)
 	return count < 0 ? count : describe_table(ch, slot, count, write);
 }
 
+/* Returns the length of the IU, or 0 if the command is not one to copy. */
+static u32 describe_copy(struct srp_channel *ch, struct srp_slot *slot)
+{
+	struct scsi_cmnd *scmd = slot->scmd;
+	struct srp_cmd *cmd = slot->iu.data;
+	u32 len = scsi_bufflen(scmd);
+
+	if (scmd->sc_data_direction == DMA_TO_DEVICE) {
+		if (len > min(ch->iu_data_len, ch->grant.max_imm_len))
+			return 0;
+		scsi_sg_copy_to_buffer(scmd, srp_cmd_table(cmd), len);
+		slot->path = SRP_DATA_COPIED_IN;
+		return srp_describe_immediate(cmd, len) + len;
+	}
+	/* Other callers may count on bytes that a target leaves alone, or does not count. */
+	if (req_op(scsi_cmd_to_rq(scmd)) != REQ_OP_READ ||
+	    scmd->submitter != SUBMITTED_BY_BLOCK_LAYER ||
+	    !srp_copy_offer(ch, slot, srp_cmd_table(cmd)))
+		return 0;
+	slot->path = SRP_DATA_COPIED_OUT;
+	return srp_describe_direct(cmd, false);
+}
+
 /**
  * srp_map_command() - map a command's data and describe it in the IU
  * @ch: the channel
  * @slot: gains the MRs and SGEs to post
  *
- * Return: the length of the IU, less any immediate data; -ENOMEM if the
+ * Return: the length of the IU, less any data in further SGEs; -ENOMEM if the
  * command may succeed later; or another error if it never will.
  */
 int srp_map_command(struct srp_channel *ch, struct srp_slot *slot)
@@ -131,12 +167,16 @@ int srp_map_command(struct srp_channel *ch, struct srp_slot *slot)
 	enum dma_data_direction direction = scmd->sc_data_direction;
 	int nents, len;
 
+	slot->path = SRP_DATA_MAPPED;
 	slot->mrs_used = 0;
 	slot->send.num_sge = 1;
 	if (!scsi_sg_count(scmd) || direction == DMA_NONE)
 		return sizeof(struct srp_cmd);
 	if (unlikely(direction == DMA_BIDIRECTIONAL))
 		return -EINVAL;
+	len = scsi_bufflen(scmd) <= ch->limits.copy_len ? describe_copy(ch, slot) : 0;
+	if (len)
+		return len;
 	nents = ib_dma_map_sg(ch->device, scsi_sglist(scmd), scsi_sg_count(scmd), direction);
 	if (unlikely(!nents))
 		return -ENOMEM;

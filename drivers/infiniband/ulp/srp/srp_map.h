@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Showing a command's memory to the target: as immediate data, registered, or by global rkey. */
+/* Showing a command's memory to the target: copied, immediate, registered or by global rkey. */
 #ifndef SRP_MAP_H
 #define SRP_MAP_H
 

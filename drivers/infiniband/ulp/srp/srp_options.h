@@ -30,6 +30,7 @@ struct srp_params {
 	/* These can change at any time. */
 	bool use_imm_data;
 	unsigned int max_imm_data;
+	unsigned int max_copy_data;
 	int reconnect_delay, fast_io_fail_tmo, dev_loss_tmo;
 	unsigned int write_grace_ms;
 	enum srp_write_fence write_fence;

@@ -1,13 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /* All is allocated at a login, and nothing for a command. */
 #include "srp_control.h"
+#include "srp_copy.h"
 #include "srp_io.h"
 #include "srp_pool.h"
 #include "srp_probe.h"
 
+/* Room for a response with the longest sense data. No more is read of any IU. */
+#define RECV_READ_LEN	512
+
+static u32 mrs_per_slot(const struct srp_channel *ch)
+{
+	return ch->limits.mrs + !!ch->limits.list_pages;
+}
+
 static u32 mr_count(const struct srp_channel *ch)
 {
-	return ch->limits.queue_size * ch->limits.mrs;
+	return ch->limits.queue_size * mrs_per_slot(ch);
+}
+
+static void *alloc_array(const struct srp_channel *ch, size_t count, size_t size)
+{
+	return kvzalloc_node(array_size(count, size), GFP_KERNEL, ch->node);
+}
+
+static struct ib_mr *alloc_mr(struct srp_channel *ch, u32 index)
+{
+	if (ch->limits.list_pages && !(index % mrs_per_slot(ch)))
+		return ib_alloc_mr(ch->pd, IB_MR_TYPE_MEM_REG, ch->limits.list_pages);
+	return ib_alloc_mr(ch->pd, ch->limits.mr_type, ch->limits.mr_pages);
 }
 
 static int alloc_missing_mrs(struct srp_channel *ch)
@@ -15,8 +36,7 @@ static int alloc_missing_mrs(struct srp_channel *ch)
 	u32 i;
 
 	for (i = 0; i < mr_count(ch); i++) {
-		struct ib_mr *mr = ch->mrs[i].mr ?:
-				   ib_alloc_mr(ch->pd, ch->limits.mr_type, ch->limits.mr_pages);
+		struct ib_mr *mr = ch->mrs[i].mr ?: alloc_mr(ch, i);
 
 		if (IS_ERR(mr))
 			return PTR_ERR(mr);
@@ -38,6 +58,7 @@ static void free_slots(struct srp_channel *ch)
 
 	for (i = 0; ch->mrs && i < mr_count(ch); i++)
 		free_mr(&ch->mrs[i]);
+	srp_copies_free(ch);
 	srp_ring_free(&ch->control_ring);
 	srp_ring_free(&ch->command_ring);
 	kvfree(ch->slots);
@@ -54,11 +75,11 @@ static void init_slots(struct srp_channel *ch)
 		struct srp_slot *slot = &ch->slots[i];
 
 		slot->iu = srp_ring_buffer(&ch->command_ring, i);
-		slot->mrs = &ch->mrs[i * ch->limits.mrs];
+		slot->own_mrs = &ch->mrs[i * mrs_per_slot(ch)];
 		slot->send_cqe.done = srp_io_sent;
 		slot->send.opcode = IB_WR_SEND;
 		slot->send.sg_list = slot->sges;
-		slot->sges[0] = (struct ib_sge) { .addr = slot->iu.dma, .lkey = ch->lkey };
+		slot->sges[0].lkey = ch->lkey;
 	}
 	for (i = 0; i < SRP_CONTROL_IUS; i++) {
 		ch->controls[i].cqe.done = srp_control_sent;
@@ -68,14 +89,15 @@ static void init_slots(struct srp_channel *ch)
 
 static int alloc_slots(struct srp_channel *ch)
 {
-	u32 iu_len = SRP_TABLE_OFFSET + ch->limits.descriptors * sizeof(struct srp_direct_buf);
+	u32 table_len = ch->limits.descriptors * sizeof(struct srp_direct_buf);
 
-	ch->mrs = kvcalloc(mr_count(ch), sizeof(*ch->mrs), GFP_KERNEL);
-	ch->slots = kvcalloc(ch->limits.queue_size, sizeof(*ch->slots), GFP_KERNEL);
+	ch->iu_data_len = min(ch->limits.copy_len, ch->grant.max_imm_len);
+	ch->mrs = alloc_array(ch, mr_count(ch), sizeof(*ch->mrs));
+	ch->slots = alloc_array(ch, ch->limits.queue_size, sizeof(*ch->slots));
 	if (!ch->mrs || !ch->slots ||
-	    srp_ring_alloc(&ch->command_ring, ch->device, ch->limits.queue_size, iu_len,
-			   DMA_TO_DEVICE) ||
-	    srp_ring_alloc(&ch->control_ring, ch->device, SRP_CONTROL_IUS, SRP_MIN_IU_LEN,
+	    srp_ring_alloc(&ch->command_ring, ch->device, ch->node, ch->limits.queue_size,
+			   SRP_TABLE_OFFSET + max(table_len, ch->iu_data_len), DMA_TO_DEVICE) ||
+	    srp_ring_alloc(&ch->control_ring, ch->device, ch->node, SRP_CONTROL_IUS, SRP_MIN_IU_LEN,
 			   DMA_TO_DEVICE)) {
 		free_slots(ch);
 		return -ENOMEM;
@@ -87,37 +109,52 @@ static int alloc_slots(struct srp_channel *ch)
 /* Give @ch what it lacks for its limits. Those that size it never change once this has run. */
 int srp_pool_allocate(struct srp_channel *ch)
 {
-	return (ch->slots ? 0 : alloc_slots(ch)) ?: alloc_missing_mrs(ch) ?:
-	       (ch->probes ? srp_probes_prepare(ch) : 0);
+	int err = (ch->slots ? 0 : alloc_slots(ch)) ?: alloc_missing_mrs(ch) ?:
+		  (ch->probes ? srp_probes_prepare(ch) : 0);
+
+	if (!err)
+		srp_copies_prepare(ch);
+	return err;
 }
 
 static void free_recvs(struct srp_channel *ch)
 {
 	srp_ring_free(&ch->recv_ring);
+	srp_ring_free(&ch->recv_rest);
 	kvfree(ch->recvs);
 	ch->recvs = NULL;
 	ch->recv_count = 0;
 	ch->recv_len = 0;
 }
 
+/* Targets allow themselves IUs of 8 KiB, and send 36 bytes. */
 static int alloc_recvs(struct srp_channel *ch, u32 count, u32 len)
 {
-	u32 i;
+	u32 i, own = ch->limits.recv_sges > 1 ? min_t(u32, len, RECV_READ_LEN) : len;
+	struct ib_sge rest = { .length = len - own, .lkey = ch->lkey };
 
 	free_recvs(ch);
-	ch->recvs = kvcalloc(count, sizeof(*ch->recvs), GFP_KERNEL);
-	if (!ch->recvs || srp_ring_alloc(&ch->recv_ring, ch->device, count, len, DMA_FROM_DEVICE))
+	ch->recvs = alloc_array(ch, count, sizeof(*ch->recvs));
+	if (!ch->recvs ||
+	    srp_ring_alloc(&ch->recv_ring, ch->device, ch->node, count, own, DMA_FROM_DEVICE))
 		return -ENOMEM;
+	if (rest.length) {
+		if (srp_ring_alloc(&ch->recv_rest, ch->device, ch->node, 1, rest.length,
+				   DMA_FROM_DEVICE))
+			return -ENOMEM;
+		rest.addr = srp_ring_buffer(&ch->recv_rest, 0).dma;
+	}
 	for (i = 0; i < count; i++) {
 		struct srp_buffer buffer = srp_ring_buffer(&ch->recv_ring, i);
 		struct srp_recv *recv = &ch->recvs[i];
 
 		recv->data = buffer.data;
 		recv->cqe.done = srp_io_received;
-		recv->sge = (struct ib_sge) { buffer.dma, len, ch->lkey };
+		recv->sges[0] = (struct ib_sge) { buffer.dma, own, ch->lkey };
+		recv->sges[1] = rest;
 		recv->wr.wr_cqe = &recv->cqe;
-		recv->wr.sg_list = &recv->sge;
-		recv->wr.num_sge = 1;
+		recv->wr.sg_list = recv->sges;
+		recv->wr.num_sge = rest.length ? 2 : 1;
 	}
 	ch->recv_count = count;
 	ch->recv_len = len;
@@ -160,6 +197,7 @@ void srp_pool_retire(struct srp_channel *ch)
 	}
 	for (i = 0; i < SRP_CONTROL_IUS; i++)
 		ch->controls[i].busy = false;
+	srp_copies_retire(ch);
 	if (ch->probes)
 		srp_probes_retire(ch);
 }
@@ -172,10 +210,21 @@ static unsigned int default_channel_count(const struct ib_device *device)
 	return min3(count, num_online_cpus(), (unsigned int)SRP_MAX_CHANNELS);
 }
 
-static int add_channel(struct srp_pool *pool, u32 port, u32 first_vector, bool polled,
+/* The node of the CPUs that blk-mq will give to @queue, as srp_map_queues() has it done. */
+static int node_of_queue(const struct blk_mq_queue_map *map, unsigned int queue)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu)
+		if (map->mq_map[cpu] == queue)
+			return cpu_to_node(cpu);
+	return NUMA_NO_NODE;
+}
+
+static int add_channel(struct srp_pool *pool, u32 port, u32 first_vector, bool polled, int node,
 		       struct srp_log *log)
 {
-	struct srp_channel *ch = kzalloc(sizeof(*ch), GFP_KERNEL);
+	struct srp_channel *ch = kzalloc_node(sizeof(*ch), GFP_KERNEL, node);
 
 	if (!ch)
 		return -ENOMEM;
@@ -185,6 +234,7 @@ static int add_channel(struct srp_pool *pool, u32 port, u32 first_vector, bool p
 	ch->device = pool->pd->device;
 	ch->pd = pool->pd;
 	ch->port = port;
+	ch->node = node;
 	ch->comp_vector = (first_vector + pool->count) % ch->device->num_comp_vectors;
 	ch->lkey = pool->pd->local_dma_lkey;
 	ch->global_rkey = pool->pd->unsafe_global_rkey;
@@ -193,6 +243,25 @@ static int add_channel(struct srp_pool *pool, u32 port, u32 first_vector, bool p
 	pool->channels[pool->count++] = ch;
 	pool->polled += polled;
 	return pool->count == 1 ? srp_probes_create(ch) : 0;
+}
+
+static int add_channels(struct srp_pool *pool, u32 port, u32 first_vector, bool polled,
+			unsigned int count, struct srp_log *log)
+{
+	struct blk_mq_queue_map map = { .nr_queues = min(count, num_possible_cpus()) };
+	unsigned int i;
+	int err = 0;
+
+	if (!count)
+		return 0;
+	map.mq_map = kcalloc(nr_cpu_ids, sizeof(*map.mq_map), GFP_KERNEL);
+	if (!map.mq_map)
+		return -ENOMEM;
+	blk_mq_map_queues(&map);
+	for (i = 0; !err && i < count; i++)
+		err = add_channel(pool, port, first_vector, polled, node_of_queue(&map, i), log);
+	kfree(map.mq_map);
+	return err;
 }
 
 /* As many channels as @options ask for, which stay empty until they log in. Or an ERR_PTR(). */
@@ -208,9 +277,9 @@ struct srp_pool *srp_pool_create(struct ib_device *device, u32 port,
 	if (!pool)
 		return ERR_PTR(-ENOMEM);
 	pool->pd = ib_alloc_pd(device, global_rkey ? IB_PD_UNSAFE_GLOBAL_RKEY : 0);
-	err = PTR_ERR_OR_ZERO(pool->pd);
-	while (!err && pool->count < count)
-		err = add_channel(pool, port, options->comp_vector, pool->count >= plain, log);
+	err = PTR_ERR_OR_ZERO(pool->pd) ?:
+	      add_channels(pool, port, options->comp_vector, false, plain, log) ?:
+	      add_channels(pool, port, options->comp_vector, true, options->poll_queues, log);
 	if (!err)
 		return pool;
 	srp_pool_destroy(pool);

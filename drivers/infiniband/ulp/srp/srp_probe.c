@@ -73,18 +73,16 @@ int srp_probes_create(struct srp_channel *ch)
 	}
 	/* So that the ring is one piece of memory. */
 	BUILD_BUG_ON(get_order(BUFFERS_LEN) > PAGE_ALLOC_COSTLY_ORDER);
-	return srp_ring_alloc(&probes->ius, ch->device, SRP_PROBES, SRP_MIN_IU_LEN,
+	return srp_ring_alloc(&probes->ius, ch->device, ch->node, SRP_PROBES, SRP_MIN_IU_LEN,
 			      DMA_TO_DEVICE) ?:
-	       srp_ring_alloc(&probes->buffers, ch->device, SRP_PROBES, SRP_PROBE_DATA_LEN,
-			      DMA_BIDIRECTIONAL);
+	       srp_ring_alloc(&probes->buffers, ch->device, ch->node, SRP_PROBES,
+			      SRP_PROBE_DATA_LEN, DMA_BIDIRECTIONAL);
 }
 
 /* Allocate the MR, unless the last connection has left one. */
 int srp_probes_prepare(struct srp_channel *ch)
 {
 	struct srp_probes *probes = ch->probes;
-	struct srp_buffer buffers = srp_ring_buffer(&probes->buffers, 0);
-	struct scatterlist sg;
 	struct ib_mr *mr;
 
 	if (probes->mr || ch->limits.global_rkey)
@@ -92,13 +90,6 @@ int srp_probes_prepare(struct srp_channel *ch)
 	mr = ib_alloc_mr(ch->pd, IB_MR_TYPE_MEM_REG, BUFFERS_LEN / ch->limits.page_size + 2);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
-	sg_init_one(&sg, buffers.data, BUFFERS_LEN);
-	sg_dma_address(&sg) = buffers.dma;
-	sg_dma_len(&sg) = BUFFERS_LEN;
-	if (ib_map_mr_sg(mr, &sg, 1, NULL, ch->limits.page_size) != 1) {
-		ib_dereg_mr(mr);
-		return -EIO;
-	}
 	probes->mr = mr;
 	return 0;
 }
@@ -145,7 +136,17 @@ static void register_buffers(struct srp_channel *ch)
 		.mr = ch->probes->mr,
 		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
 	};
+	struct srp_buffer buffers = srp_ring_buffer(&ch->probes->buffers, 0);
+	struct scatterlist sg;
 
+	/* Each time, as cxgb4 spoils the list in posting it. */
+	sg_init_one(&sg, buffers.data, BUFFERS_LEN);
+	sg_dma_address(&sg) = buffers.dma;
+	sg_dma_len(&sg) = BUFFERS_LEN;
+	if (ib_map_mr_sg(reg.mr, &sg, 1, NULL, ch->limits.page_size) != 1) {
+		srp_channel_fail(ch, "cannot map the buffers of probes");
+		return;
+	}
 	ib_update_fast_reg_key(reg.mr, ib_inc_rkey(reg.mr->rkey));
 	reg.key = reg.mr->rkey;
 	ch->probes->mr_used = true;

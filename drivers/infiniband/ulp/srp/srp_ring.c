@@ -9,17 +9,24 @@ static size_t chunk_size(const struct srp_ring *ring)
 	return (size_t)ring->per_chunk * ring->stride;
 }
 
+static void free_chunk(const struct srp_ring *ring, const struct srp_buffer *chunk)
+{
+	free_pages((unsigned long)chunk->data, get_order(chunk_size(ring)));
+}
+
 static int add_chunk(struct srp_ring *ring)
 {
 	struct srp_buffer *chunk = &ring->chunks[ring->chunk_count];
+	struct page *page = alloc_pages_node(ring->node, GFP_KERNEL | __GFP_ZERO | __GFP_COMP,
+					     get_order(chunk_size(ring)));
 
-	chunk->data = alloc_pages_exact(chunk_size(ring), GFP_KERNEL | __GFP_ZERO);
-	if (!chunk->data)
+	if (!page)
 		return -ENOMEM;
+	chunk->data = page_address(page);
 	chunk->dma = ib_dma_map_single(ring->device, chunk->data, chunk_size(ring),
 				       ring->direction);
 	if (ib_dma_mapping_error(ring->device, chunk->dma)) {
-		free_pages_exact(chunk->data, chunk_size(ring));
+		free_chunk(ring, chunk);
 		return -ENOMEM;
 	}
 	ring->chunk_count++;
@@ -27,13 +34,14 @@ static int add_chunk(struct srp_ring *ring)
 }
 
 /* @ring must be zeroed, and needs srp_ring_free() even if this fails. */
-int srp_ring_alloc(struct srp_ring *ring, struct ib_device *device, u32 count, u32 size,
+int srp_ring_alloc(struct srp_ring *ring, struct ib_device *device, int node, u32 count, u32 size,
 		   enum dma_data_direction direction)
 {
 	int err = 0;
 
 	ring->device = device;
 	ring->direction = direction;
+	ring->node = node;
 	/* Buffers are synced one by one, so no two may share a cache line. */
 	ring->stride = ALIGN(size, max(dma_get_cache_alignment(), L1_CACHE_BYTES));
 	ring->per_chunk = clamp_t(u32, CHUNK_LIMIT / ring->stride, 1, count);
@@ -53,7 +61,7 @@ void srp_ring_free(struct srp_ring *ring)
 	for (i = 0; i < ring->chunk_count; i++) {
 		ib_dma_unmap_single(ring->device, ring->chunks[i].dma, chunk_size(ring),
 				    ring->direction);
-		free_pages_exact(ring->chunks[i].data, chunk_size(ring));
+		free_chunk(ring, &ring->chunks[i]);
 	}
 	kvfree(ring->chunks);
 	*ring = (struct srp_ring) {};

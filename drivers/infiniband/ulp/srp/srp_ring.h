@@ -16,10 +16,11 @@ struct srp_ring {
 	u32 stride;
 	u32 per_chunk;
 	u32 chunk_count;
+	int node;
 	struct srp_buffer *chunks;
 };
 
-int srp_ring_alloc(struct srp_ring *ring, struct ib_device *device, u32 count, u32 size,
+int srp_ring_alloc(struct srp_ring *ring, struct ib_device *device, int node, u32 count, u32 size,
 		   enum dma_data_direction direction);
 void srp_ring_free(struct srp_ring *ring);
 struct srp_buffer srp_ring_buffer(const struct srp_ring *ring, u32 index);

@@ -6,6 +6,7 @@
 #include <scsi/scsi_device.h>
 
 #include "srp_control.h"
+#include "srp_copy.h"
 #include "srp_io.h"
 #include "srp_probe.h"
 #include "srp_task.h"
@@ -26,8 +27,10 @@ static int manage_task(struct srp_channel *ch, u8 function, u64 lun, u64 task_ta
 	const struct srp_result *result = &ch->task_mgmt.result;
 	int err;
 
-	scoped_guard(spinlock_bh, &ch->lock)
+	scoped_guard(spinlock_bh, &ch->lock) {
+		srp_copies_distrust(ch);
 		err = srp_send_task_mgmt(ch, function, lun, task_tag);
+	}
 	if (!err)
 		srp_channel_wait(ch, answered_or_broken, ch, jiffies + TASK_MGMT_TIMEOUT);
 	guard(spinlock_bh)(&ch->lock);
