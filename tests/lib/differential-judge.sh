@@ -3,8 +3,8 @@
 # Where is our outcome of an episode worse than the in-tree driver's?
 # shellcheck disable=SC2154 # "episode" is set by schedule.sh.
 
-# For how long an HCA repeats a packet, with the default tl_retry_count.
-HCA_RETRIES_MS=17000
+# When an HCA repeats a packet for the last time, with the default tl_retry_count.
+HCA_RETRIES_MS=15000
 # Seconds. Both drivers derive it from those retries.
 COMMAND_TIMEOUT=61
 

@@ -34,7 +34,9 @@ all_ports_active() {
 }
 
 sa_answers() {
-	saquery -C softib0 -t 200 -c >/dev/null 2>&1
+	local hcas=(/sys/class/infiniband/softib*)
+
+	saquery -C "${hcas[0]##*/}" -t 200 -c >/dev/null 2>&1
 }
 
 # sm_start HCA [OPENSM-OPTION...]: partitions come from /run/partitions.conf, if it exists.
@@ -63,7 +65,20 @@ sm_stop() {
 }
 
 # fabric_up HCAS [SOFTIB-PARAMETER...]: the SM runs on one more HCA, numbered HCAS.
+# In a variant that is named after a profile, each HCA has that one unless the suite gives another.
+# Only the initiator is held to "harsh": the test peers do not drain their QPs.
 fabric_up() {
+	local hca list=() profile=${VARIANT:-}
+
+	profile=${profile##*-}
+	if [[ $profile == @(connectx|harsh) ]]; then
+		[[ ${*:2} != *profiles=* ]] || IFS=, read -ra list <<<"${2#profiles=}"
+		for ((hca = 0; hca < $1; hca++)); do
+			: "${list[hca]:=$profile}"
+			[[ $profile != harsh ]] || profile=default
+		done
+		set -- "$@" "profiles=$(IFS=, && echo "${list[*]}")"
+	fi
 	modprobe -a ib_umad ib_uverbs
 	modprobe softib hcas=$(($1 + 1)) "${@:2}"
 	sm_start "$1"

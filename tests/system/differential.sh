@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # One seeded schedule of faults, played to the kernel's ib_srp and then to ours, which must do no
-# worse. A variant is FIRST-COUNT, and each of those seeds is a case; "make differential" runs many.
-# guest 1-6: --kernel 6.12 --icount
+# worse. A variant is FIRST-COUNT[-PROFILE], and each of those seeds is a case. "make differential"
+# runs many.
+# guest 1-4-connectx: --kernel 6.12 --icount
+# guest 5-4-harsh: --kernel 6.12 --icount
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh
@@ -13,7 +15,7 @@
 . tests/lib/differential-play.sh
 . tests/lib/differential-judge.sh
 
-FIRST=${VARIANT%-*} COUNT=${VARIANT#*-}
+IFS=- read -r FIRST COUNT _ <<<"$VARIANT"
 # scripts/differential gives the harness two more arguments: the driver on trial, and an episode
 # to play in place of the seed's. Its log shows every episode.
 ON_TRIAL=${4:-ours} GIVEN_EPISODE=${5:-} VERBOSE=${4:+1}
@@ -36,7 +38,7 @@ check_judge() {
 	assert_harms '' 'a=error@32000 b=error@32000' 'a=error@27000 b=error@30000' a:sooner_error
 	assert_harms '' 'a=ok@1 b=reset@9000 c=reset@9000' 'a=reset@1 b=reset@1 c=error@1' \
 		'a:error c:sooner_error'
-	assert_harms length=16000 "$kept" "$lost" 'disk:lost_disk reservation:lost_reservation'
+	assert_harms length=14000 "$kept" "$lost" 'disk:lost_disk reservation:lost_reservation'
 	assert_harms length=18000 "$kept" "$lost" disk:lost_disk
 	assert_harms 'length=18000 keepalive=off' reservation={kept,lost} \
 		reservation:lost_reservation
@@ -112,7 +114,7 @@ replay() {
 	[[ $HARMS != *wrong_data* ]] || return 0
 	for eighths in 9 7; do
 		# Playing again would wipe out a warning of ours, which fails the case anyway.
-		! dmesg | grep -qE "$KERNEL_REPORT" || return 0
+		! dmesg | grep -Ef "$KERNEL_REPORTS" >/dev/null || return 0
 		read_episode "$1"
 		for field in length late_by rep sa; do
 			episode[$field]=$((episode[$field] * eighths / 8))

@@ -18,9 +18,10 @@ pingpong() {
 }
 
 suite_setup() {
-	fabric_up 2 profiles=iommu
+	fabric_up 5 profiles=iommu,,connectx,connectx,harsh
 	target_load
 	target_port "$(gid_of 1)"
+	target_port "$(gid_of 3)" 0x00000000000000000651000000000{3,5}01
 	load_intree_initiator
 	fabric log
 	pingpong rc
@@ -44,7 +45,7 @@ test_ibstat() {
 
 test_ibnetdiscover() {
 	assert_eq "$(ibnetdiscover -l | grep -o '"softib.*"' | sort | xargs)" \
-		"softib switch softib0 softib1 softib2"
+		"softib switch $(echo softib{0..5})"
 }
 
 test_saquery() {
@@ -70,6 +71,25 @@ test_iommu_merges_segments() {
 	before=$(counter 0 merged_segments)
 	verify_io --bsrange=256k-256k --size=2m
 	assert_true "$(counter 0 merged_segments) > $before"
+}
+
+# use_profile HCA: I/O, a reconnect and a logout, with a connectx as the target.
+use_profile() {
+	ADD_TARGET=${ADD_TARGET/softib0/softib$1} login 3
+	verify_io
+	echo 1 >"$RPORT/reconnect_delay"
+	fabric qp-error "softib$1"
+	verify_io
+	echo 1 >"$RPORT/delete"
+	wait_for 30 grep -q "^softib$1 qps=0 " "$SOFTIB/counters"
+}
+
+test_on_connectx() {
+	use_profile 2
+}
+
+test_on_harsh() {
+	use_profile 4
 }
 
 test_tshark_decodes_the_capture() {

@@ -4,7 +4,9 @@
 # The debug kernel checks every use of the DMA API.
 # guest debug: --kernel debug --iommu
 # guest 6.1: --kernel 6.1 --iommu
-# guest 6.12: --kernel 6.12 --iommu
+# guest connectx: --kernel 6.12 --icount
+# guest harsh: --kernel 6.12 --icount
+# guest swiotlb: --kernel 6.12 --icount --swiotlb
 # packages: sg3-utils
 
 . tests/lib/fabric.sh
@@ -15,10 +17,15 @@
 # An initiator of each profile, and then the target.
 SMALL=1 GAPS=2 NO_FAST_REG=3 IOMMU=4 DUAL_PORT=5 TARGET=6
 
-suite_setup() {
-	local hca ids=(0x00000000000000000651000000000602)
+has_iommu() {
+	[[ -e /sys/class/iommu/dmar0 ]]
+}
 
-	fabric_up 7 profiles=default,small,gaps,no-fast-reg,iommu,dual-port
+suite_setup() {
+	local hca first='' ids=(0x00000000000000000651000000000602)
+
+	[[ $VARIANT != swiotlb ]] || first=direct-dma
+	fabric_up 7 "profiles=$first,small,gaps,no-fast-reg,$(! has_iommu || echo iommu),dual-port"
 	target_load
 	for ((hca = 0; hca < TARGET; hca++)); do
 		ids+=("0x000000000000000006510000000$(printf %03x $((hca + 1)))01")
@@ -28,7 +35,14 @@ suite_setup() {
 }
 
 case_applies() {
-	[[ $1 != dma_mapping_fails || -d $FAILSLAB ]]
+	case $1 in
+	dma_mapping_fails) [[ -d $FAILSLAB ]] ;;
+	# The variants without an IOMMU are about softib0 alone.
+	profile_* | device_removal_under_load) has_iommu ;;
+	# One mapping of swiotlb's holds 256 KiB at most, and the midlayer keeps commands to that.
+	8_mib_commands) [[ $VARIANT != swiotlb ]] ;;
+	buffers_are_bounced) [[ $VARIANT == swiotlb ]] ;;
+	esac
 }
 
 case_teardown() {
@@ -68,28 +82,50 @@ assert_commands() {
 }
 
 test_registers_each_command_and_invalidates_it() {
-	local before
+	local before valid
 
 	login_from 0
+	nap 0.5
 	before=$(counter 0 registrations)
+	valid=$((before - $(counter 0 invalidations)))
 	fabric log
 	verify_mixed_io
 	assert_true "$(counter 0 registrations) > before" registrations
-	assert_eq "$(counter 0 invalidations)" "$(counter 0 registrations)" invalidations
+	assert_eq $(($(counter 0 registrations) - $(counter 0 invalidations))) "$valid" "valid MRs"
 	assert_commands 010000 # a direct read
 	assert_commands 100000 # a direct write
 	assert_commands 300000 # immediate data
 }
 
+test_buffers_are_bounced() {
+	local used=/sys/kernel/debug/swiotlb/io_tlb_used before
+
+	before=$(<$used)
+	login_from 0
+	assert_true "$(<$used) > before + 62" "slots of swiotlb in use"
+}
+
+test_few_mrs() {
+	local limit=/sys/module/softib/parameters/max_mrs before
+
+	trap 'echo 0 >/sys/module/softib/parameters/max_mrs' EXIT
+	before=$(counter 0 mrs)
+	echo $((before + 40)) >$limit
+	assert_refused "$ADD_TARGET" "$(target_line $TARGET ch_count=1)" 'Cannot allocate memory'
+	assert_eq "$(counter 0 mrs)" "$before" MRs
+	login_from 0 queue_size=8
+	verify_io
+}
+
 test_work_finishing_late() {
 	echo 3000 >/sys/module/softib/parameters/delay_us
 	login_from 0 ch_count=2
-	verify_mixed_io --iodepth=64 --numjobs=2 --offset_increment=8m --cpus_allowed=0,1 \
-		--cpus_allowed_policy=split
+	verify_mixed_io --iodepth=64 --numjobs=2 --offset_increment=8m \
+		"--cpus_allowed=0-$(($(nproc) - 1))" --cpus_allowed_policy=split
 }
 
 test_8_mib_commands() {
-	local sg commands
+	local sg commands format=2
 
 	modprobe sg
 	login_from 0 max_sect=16384
@@ -102,9 +138,11 @@ test_8_mib_commands() {
 	sg_dd "if=/dev/${sg[0]##*/}" of=/run/read bs=512 bpt=16384 count=16384
 	cmp /run/written /run/read
 	# An indirect descriptor, as no one registration is so large, and 0x4000 blocks in the CDB.
+	# But an entry of a list with gaps can be of any length.
+	[[ $VARIANT != connectx ]] || format='[12]'
 	commands=$(packets to=softib$TARGET/1 op=SEND | grep -o 'data=.*')
-	assert_match "$commands" "data=020000000020$(any_bytes 26)2a$(any_bytes 6)4000"
-	assert_match "$commands" "data=020000000002$(any_bytes 26)28$(any_bytes 6)4000"
+	assert_match "$commands" "data=0200000000${format}0$(any_bytes 26)2a$(any_bytes 6)4000"
+	assert_match "$commands" "data=02000000000$format$(any_bytes 26)28$(any_bytes 6)4000"
 	rm /run/written /run/read
 	assert_file "$HOST/reconnects" 0
 }
@@ -145,7 +183,7 @@ test_lun_and_host_reset() {
 }
 
 test_own_limit_is_not_blamed_on_the_hca() {
-	login_from 0 max_sect=100000,queue_size=1
+	login_from 0 max_sect=100000,queue_size=1,cmd_sg_entries=32
 	assert_logged "max_sect lowered from 100000 to 65536 by this driver's limit"
 }
 
@@ -156,7 +194,8 @@ test_profile_small() {
 	fabric log
 	verify_mixed_io
 	assert_commands '020009' # half a mebibyte, 16 pages at a time
-	assert_packets 0 to=softib$TARGET/1 'data=020000000030.*'
+	# With one SGE, immediate data has to be copied.
+	assert_packets 0 to=softib$TARGET/1 'len=(41[7-9].|4[2-9]..|[5-9]...)' op=SEND
 }
 
 test_profile_gaps() {

@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 # Faults of the fabric and the target, and how soon we get over them on the instruction clock.
 # softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 has the SM.
-# guest debug: --kernel debug --icount
+# guest harsh: --kernel debug --icount
+# guest connectx: --kernel 6.12 --icount
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh
@@ -28,6 +29,10 @@ suite_setup() {
 	scripted_load
 	load_initiator
 	preload sg_reset
+}
+
+case_applies() {
+	[[ $1 != each_allocation_fails || -d $FAILSLAB ]]
 }
 
 case_teardown() {
@@ -158,8 +163,8 @@ test_retries_slow_down_once_io_fails() {
 	nap 5.5
 	before=$(<"$SCRIPTED/requests")
 	assert_true "$before >= 8 && $before <= 15" "attempts in 5 s"
-	nap 25
-	assert_eq $(($(<"$SCRIPTED/requests") - before)) 2 "attempts in 25 s more"
+	nap 20
+	assert_eq $(($(<"$SCRIPTED/requests") - before)) 2 "attempts in 20 s more"
 	assert_eq "$(dmesg | grep -c 'ib_srp: reconnect failed')" 1
 }
 
@@ -257,7 +262,8 @@ test_only_the_mrs_in_use_are_replaced() {
 	hold_a_write
 	lose_silent_target
 	nap 1
-	assert_eq "$(counter 0 mrs)" $((mrs - 1)) "MRs during the outage"
+	# The write's, and that of the copied reads.
+	assert_eq "$(counter 0 mrs)" $((mrs - 2)) "MRs during the outage"
 	script deaf 0
 	wait "$WRITER"
 	assert_eq "$(counter 0 mrs)" "$mrs" MRs
@@ -486,6 +492,17 @@ test_hca_removed() {
 	wait_for 5 file_is "/sys/block/${DISK##*/}/stat" '* [1-9][0-9][0-9] *'
 	replug
 	assert_fails wait $!
+}
+
+# MADs still pass, so that a login with the old path would succeed and then move no data.
+test_path_shrinks() {
+	trap 'fabric mtu softib2/1 4096' EXIT
+	connect 2
+	fabric log
+	fabric mtu softib2/1 1024
+	round_trip
+	assert_packets some fate=too-long
+	assert_true "$(<"$HOST/reconnects") > 0" reconnects
 }
 
 test_partition_withdrawn_and_restored() {

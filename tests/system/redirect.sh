@@ -4,7 +4,6 @@
 # complete a login, so the cases judge the wire as well as the outcome.
 # guest debug: --kernel debug --icount
 # guest 6.1: --kernel 6.1 --icount
-# guest 6.12: --kernel 6.12 --icount
 
 . tests/lib/fabric.sh
 . tests/lib/partitions.sh
