@@ -7,7 +7,7 @@
 # make install, uninstall   the drivers and srpctl; make install-softib adds the software fabric
 # make deb                  Debian packages, in build/deb
 # make docs                 the manual as HTML, in build/docs
-# make bench [B=PART...]    us and the in-tree driver side by side; see bench/run --help
+# make bench [B=PART...]    us and the in-tree driver side by side; see tests/bench/run --help
 # make differential [SEEDS=200] [SEED=1]
 #                           the same faults for us and the in-tree driver; we must do no worse
 # make soak|fuzz|coverage   see Documentation/testing.rst
@@ -85,7 +85,7 @@ test-7:
 	@tests/run --kernel 7 io@6.1 redirect@6.1
 
 bench:
-	@bench/run $(B)
+	@tests/bench/run $(B)
 
 soak:
 	@scripts/soak $(FAULTS) $(or $(SEED),$(shell date +%s))

@@ -13,7 +13,7 @@
 /* What ib_srpt grants by default. */
 #define CREDITS		128
 #define MAX_IT_IU_LEN	8260
-#define MAX_TI_IU_LEN	256
+#define MAX_TI_IU_LEN	8260
 
 #define SIGNAL_EVERY	64
 #define SEND_DEPTH	(2 * (CREDITS + SIGNAL_EVERY))

@@ -130,6 +130,27 @@ static const struct kernel_param_ops report_ops = { .get = get_report };
 module_param_cb(report, &report_ops, NULL, 0444);
 MODULE_PARM_DESC(report, "Nanoseconds so far, by function");
 
+/* The work of tests/bench/copy.c, with the kernel's functions. */
+static int get_copy(char *text, const struct kernel_param *param)
+{
+	static char from[SZ_4K], to[SZ_4K];
+	size_t len = sizeof(from);
+	u64 start = ktime_get_ns();
+	int i;
+
+	for (i = 0; i < SZ_256; i++) {
+		OPTIMIZER_HIDE_VAR(len);
+		memcpy(to, from, len);
+		memset(from, 0, len);
+		barrier_data(to);
+	}
+	return sysfs_emit(text, "%llu\n", (ktime_get_ns() - start) / SZ_256);
+}
+
+static const struct kernel_param_ops copy_ops = { .get = get_copy };
+module_param_cb(copy, &copy_ops, NULL, 0444);
+MODULE_PARM_DESC(copy, "Nanoseconds to copy 4 KiB and clear them");
+
 static int find_verbs(struct ib_device *device)
 {
 	if (strcmp(dev_name(&device->dev), device_name))

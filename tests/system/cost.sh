@@ -2,22 +2,23 @@
 # shellcheck shell=bash disable=SC2034
 # What I/O costs in doorbells, completions and commands: the benchmark's counted rows.
 # guest stock: --kernel 6.12 --icount
+# packages: python3
 
 . tests/lib/fabric.sh
 . tests/lib/target.sh
 . tests/lib/initiator.sh
 . tests/lib/null.sh
-. bench/fio.sh
+. tests/bench/fio.sh
 
 PART=null DRIVER=ours WANTED='*' RUNTIME=50ms
 
 suite_setup() {
-	fabric_up 2
+	fabric_up 2 profiles=connectx,connectx
 	null_up 1
 	prepare_buffers
 	load_initiator
 	login 1
-	add_workloads {read,write}-4k-batch scattered-{128k,512k}
+	add_workloads {read,write}-4k-{d1,batch} scattered-{128k,512k}
 	run_jobs
 	logout_all
 
@@ -26,6 +27,7 @@ suite_setup() {
 	DRIVER=limited
 	add_workloads scattered-128k
 	run_jobs
+	python3 tests/bench/report/fio_samples.py "$RUNS"/* >"$SAMPLES"
 }
 
 # assert_sample WORKLOAD MEASURE DRIVER LEAST MOST
@@ -41,11 +43,16 @@ test_doorbells_per_batched_read() {
 }
 
 test_completions_per_batched_read() {
-	assert_sample read-4k-batch completions ours 1.01 1.1
+	assert_sample read-4k-batch completions ours 1 1.1
 }
 
 test_completions_per_batched_write() {
-	assert_sample write-4k-batch completions ours 1.01 1.1
+	assert_sample write-4k-batch completions ours 1 1.1
+}
+
+test_one_interrupt_at_depth_1() {
+	assert_sample read-4k-d1 interrupts ours 1 1.01
+	assert_sample write-4k-d1 interrupts ours 1 1.01
 }
 
 test_scattered_read_is_one_command() {

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# The null target on one CPU, and scsi_debug for the cost of the block and SCSI layers alone.
+# The null target on connectx and one CPU, and scsi_debug for the cost of the block and SCSI layers alone.
 # guest: --icount
 
-STOPWATCH=/sys/module/srp_stopwatch/parameters/report
+. tests/lib/multipath.sh
+
+STOPWATCH=/sys/module/srp_stopwatch/parameters
 
 part_setup() {
-	fabric_up 2
+	fabric_up 2 profiles=connectx,connectx
 	null_up 1
 	prepare_buffers
 	cp "$(modinfo -n srp_stopwatch)" /run
@@ -18,25 +20,38 @@ add_probed() {
 	# shellcheck disable=SC2086
 	add_job "probed-$1" ${WORKLOADS[$1]} \
 		"exec_prerun=insmod /run/srp_stopwatch.ko host=${HOST##*host}" \
-		"exec_postrun=(cat $STOPWATCH && rmmod srp_stopwatch)"
+		"exec_postrun=(cat $STOPWATCH/report && rmmod srp_stopwatch)"
+}
+
+# Two paths, which take turns.
+measure_multipath() {
+	local first=$DISK
+
+	wanted multipath-read-4k-d32 || return 0
+	plain_queue
+	login 1 id_ext=2
+	plain_queue
+	multipath_create "0 65536 multipath 0 0 1 1 service-time 0 2 0 $first $DISK"
+	# shellcheck disable=SC2086
+	add_job multipath-read-4k-d32 ${WORKLOADS[read-4k-d32]}
+	run_jobs
+	multipath_down
 }
 
 part_measure() {
-	local polled=() old_burst
+	local polled=()
 
-	old_burst=$(<"$BURST")
 	login 1
 	add_workloads "${USUAL[@]}"
 	add_probed read-4k-batch
 	add_probed read-4k-d1
 	run_jobs
-
-	# The worst case for batching: an interrupt for each completion.
-	echo 1 >"$BURST"
-	# shellcheck disable=SC2086
-	add_job no-burst-read-4k-batch ${WORKLOADS[read-4k-batch]}
-	run_jobs
-	echo "$old_burst" >"$BURST"
+	if [[ $DRIVER == ours ]]; then
+		insmod /run/srp_stopwatch.ko "host=${HOST##*host}"
+		sample copy-4k ns "$(<"$STOPWATCH/copy")"
+		rmmod srp_stopwatch
+	fi
+	measure_multipath
 
 	logout
 	[[ $DRIVER != ours ]] || polled=(hipri)

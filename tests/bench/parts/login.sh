@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Logins to the null target, from the write to add_target until it returns, and their memory.
+# Logins from connectx to the null target, from the write to add_target until it returns, and their memory.
 # guest: --icount
 
 . tests/lib/portal.sh
@@ -9,7 +9,7 @@ TARGETS=32
 EXTRA_CHANNELS=16
 
 part_setup() {
-	fabric_up 4
+	fabric_up 4 profiles=connectx
 	portal_up first 2 3 check=0
 	portal_up second 3 1 check=0
 }

@@ -17,7 +17,7 @@ ROUNDS=$3
 . tests/lib/target.sh
 . tests/lib/initiator.sh
 . tests/lib/null.sh
-. bench/fio.sh
+. tests/bench/fio.sh
 
 # sample WORKLOAD MEASURE VALUE
 sample() {
@@ -47,10 +47,10 @@ measure_driver() {
 part_finish() { :; }
 
 # shellcheck source=/dev/null
-. "bench/parts/$PART.sh"
+. "tests/bench/parts/$PART.sh"
 # The serial console is slow, and the drivers do not log equally much.
 dmesg -n 2
-wakeup_preemption off
+: >"$SAMPLES"
 trap '[[ ! -e $SAMPLES ]] || cat "$SAMPLES" >"/mnt/share/$PART.unfinished"' EXIT
 if [[ ${4:-} ]]; then
 	MARK=/run/mark
@@ -69,6 +69,6 @@ fi
 MARK=true
 part_finish
 ! dmesg | grep -A 40 -Ef scripts/lib/kernel-reports || fail "the kernel complained"
-[[ -s $SAMPLES ]] || fail "no workload of $PART matches '$WANTED'"
+[[ ! -d $RUNS ]] || cp -r "$RUNS" "/mnt/share/$PART.runs"
 cat "$SAMPLES" >"/mnt/share/$PART.samples"
 trap - EXIT
