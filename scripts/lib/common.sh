@@ -71,6 +71,17 @@ need_packages() {
 	"$TOP/scripts/root" "${options[@]}"
 }
 
+# want_from_conda NAME=VERSION: a program that Debian lacks, into a folder of that name in the cache.
+want_from_conda() {
+	[[ ! -d $CACHE/$1/bin ]] || return 0
+	if command -v micromamba >/dev/null; then
+		step "Fetching $1" micromamba create -y --no-deps -r "$CACHE/conda" -p "$CACHE/$1" \
+			-c conda-forge "$1"
+	else
+		say "Without micromamba there is no $1, and the cases that need it are left out."
+	fi
+}
+
 in_root() {
 	"$TOP/scripts/root" "$@"
 }

@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Style and static analysis.
-# packages: shellcheck sparse
+# packages: shellcheck sparse mypy
+# conda: ruff=0.16.9
 # kernels for checkpatch: debug
+# kernels for no_calls_in_a_circle: 6.12
 # kernels for sparse_and_extra_warnings: 6.12
 
 SRP=drivers/infiniband/ulp/srp
+RUFF=$SRP_CACHE/$(sed -n 's/^# conda: //p' "${BASH_SOURCE[0]}")/bin/ruff
+
+case_applies() {
+	[[ $1 != ruff || -x $RUFF ]]
+}
 
 sources() {
 	find . -path ./build -prune -o -path ./.git -prune -o -type f "$@" -print | sort
@@ -45,6 +52,27 @@ test_each_layer_of_ib_srp_knows_only_those_below() {
 	done >"$SCRATCH/includes"
 	# This fails on a circle.
 	tsort "$SCRATCH/includes" | grep -x srp_target
+}
+
+test_no_calls_in_a_circle() {
+	local module
+
+	make -s -j"$(nproc)" KDIR="$(scripts/kernel 6.12)/build" O="$SCRATCH/build" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= SRP_TESTS=m W=1 modules
+	for module in sw/softib/softib ulp/srp/ib_srp; do
+		(cd "$SCRATCH/build" && xargs nm -A -P -g <"drivers/infiniband/$module.mod") |
+			awk '$3 == "U" { wants[$1 " " $2]; next } { home[$2] = $1 }
+			     END { for (want in wants) if (split(want, w) && w[2] in home) print w[1], home[w[2]] }' |
+			tsort | grep -c 'main\.o'
+	done
+}
+
+test_ruff() {
+	sources -name '*.py' | xargs "$RUFF" check --no-cache --line-length 110 --select E,F,B,I,UP
+}
+
+test_mypy() {
+	sources -name '*.py' | xargs mypy --strict --ignore-missing-imports --cache-dir /dev/null
 }
 
 test_shellcheck() {
