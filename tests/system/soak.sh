@@ -198,11 +198,21 @@ await_io() {
 	await carries_io "$ENDED"
 }
 
+# A late error of an earlier fault may have left multipath without a path.
+all_caught() {
+	store_has soak to_stall=0 && return
+	((++looks % 10)) || dmsetup message paths 0 reinstate_path "${disks[p]}" ||
+		fail "cannot reinstate path $p"
+	return 1
+}
+
 # A fault then finds writes in the store that will land after a prompt retry and its successor.
 stall_writes() {
+	local looks=0
+
 	await store_has soak stalled=0
 	store_stall soak $((RANDOM % 4 + 1)) "$STALL_MS"
-	await store_has soak to_stall=0
+	await all_caught
 }
 
 # Add and delete another host, and read the files of all, for as long as fio runs.
