@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What this machine takes to do a copied read's work: print the nanoseconds to copy
- * 4 KiB out of a slot's buffer and clear that, to pages that are in no cache.
+ * What this machine takes for a copied command. Prints the nanoseconds to copy 4 KiB
+ * between a slot's buffer and a page that is in no cache: for a write, and for a read,
+ * which also clears the buffer.
  */
 #include <stdio.h>
 #include <string.h>
@@ -23,15 +24,19 @@ static double now_ns(void)
 
 int main(void)
 {
-	double start;
+	double start, write_ns;
 	int i;
 
 	memset(pages, 1, sizeof(pages));
+	start = now_ns();
+	for (i = 0; i < PAGES; i++)
+		memcpy(buffers[i % SLOTS], pages[i], LEN);
+	write_ns = now_ns() - start;
 	start = now_ns();
 	for (i = 0; i < PAGES; i++) {
 		memcpy(pages[i], buffers[i % SLOTS], LEN);
 		memset(buffers[i % SLOTS], 0, LEN);
 	}
-	printf("%.0f\n", (now_ns() - start) / PAGES);
+	printf("%.0f %.0f\n", write_ns / PAGES, (now_ns() - start) / PAGES);
 	return 0;
 }

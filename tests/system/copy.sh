@@ -217,7 +217,7 @@ test_send_queue_does_not_overflow() {
 
 test_list_of_pages_unless_there_are_gaps() {
 	connect queue_size=8,max_it_iu_size=300
-	assert_costs gap_registrations 0 0 round_trip
+	assert_costs gap_registrations 0 0 read_disk bs=16k count=4
 	# Small I/Os in buffers that are made for larger ones, merged.
 	assert_costs gap_registrations 1 100 verify_io --rw=write --bssplit=1k/90:2k/10 --size=64k \
 		--iodepth=32 --iodepth_batch=32 --iodepth_batch_complete_min=32

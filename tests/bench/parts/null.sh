@@ -39,7 +39,7 @@ measure_multipath() {
 }
 
 part_measure() {
-	local polled=()
+	local polled=() ns
 
 	login 1
 	add_workloads "${USUAL[@]}"
@@ -48,7 +48,9 @@ part_measure() {
 	run_jobs
 	if [[ $DRIVER == ours ]]; then
 		insmod /run/srp_stopwatch.ko "host=${HOST##*host}"
-		sample copy-4k ns "$(<"$STOPWATCH/copy")"
+		read -ra ns <"$STOPWATCH/copy"
+		sample copy-write ns "${ns[0]}"
+		sample copy-read ns "${ns[1]}"
 		rmmod srp_stopwatch
 	fi
 	measure_multipath

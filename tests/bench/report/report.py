@@ -32,14 +32,17 @@ def read_samples(folder: Path) -> Samples:
 
 
 def correct_for_copies(samples: Samples) -> None:
-    """Add rows in which a copied read pays the host's time for its copy, not the guest's."""
-    cost = samples.get(("null", "copy-4k", "ns"))
-    if not cost:
-        return
-    excess_us = (statistics.median(cost["ours"]) - statistics.median(cost["floor"])) / 1000
+    """Add rows in which a copied command pays the host's time for its copy, not the guest's."""
+    excess = {}
+    for kind in ("read", "write"):
+        if not (cost := samples.get(("null", f"copy-{kind}", "ns"))):
+            return
+        excess[kind] = (statistics.median(cost["ours"]) - statistics.median(cost["floor"])) / 1000
+    excess["mixed"] = 0.7 * excess["read"] + 0.3 * excess["write"]
     for (part, workload, measure), values in list(samples.items()):
-        if part != "null" or not re.fullmatch("((latency|multipath)-)?read-4k.*", workload):
+        if part not in PLOTTED or not (match := re.search("(read|write|mixed)-4k", workload)):
             continue
+        excess_us = excess[match[1]]
         if measure == "iops":
             ours = [1e6 / (1e6 / iops - excess_us) for iops in values["ours"]]
         elif measure == "median-us":

@@ -2,6 +2,9 @@
 #include "srp_copy.h"
 #include "srp_map.h"
 
+/* Segments of this length on average make a far shorter list than their pages do. */
+#define LONG_SEGMENT	SZ_32K
+
 static void set_descriptor(struct srp_direct_buf *descriptor, u64 addr, u32 key, u32 len)
 {
 	descriptor->va = cpu_to_be64(addr);
@@ -53,7 +56,8 @@ static int describe_registered(struct srp_channel *ch, struct srp_slot *slot, in
 	if (ch->limits.list_pages) {
 		const struct ib_mr *mr = slot->mrs->mr;
 
-		if (likely(register_memory(ch, slot, sg, nents, NULL, access) == nents)) {
+		if (scsi_bufflen(slot->scmd) / LONG_SEGMENT < nents &&
+		    register_memory(ch, slot, sg, nents, NULL, access) == nents) {
 			set_descriptor(descriptor, mr->iova, mr->rkey, mr->length);
 			return 1;
 		}
