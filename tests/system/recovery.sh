@@ -18,6 +18,9 @@
 QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
 # Short, so as not to hide the times under test. doubt.sh tests the hold itself.
 GRACE_MS=200
+# What a floor under the ACK timeout adds to each try of a packet.
+FLOOR_MS=0
+[[ $VARIANT != connectx ]] || FLOOR_MS=500
 
 suite_setup() {
 	partitions '0x7fff ALL=full' '0x5 ALL=full'
@@ -97,7 +100,7 @@ test_silent_outage_ends_within_five_seconds() {
 	local seconds
 
 	connect 1 "$QUICK"
-	for seconds in 2 12; do
+	for seconds in $((2 + 5 * FLOOR_MS / 1000)) 12; do
 		fabric link softib1/1 silent
 		write_disk &
 		nap "$seconds"
@@ -130,7 +133,7 @@ test_fast_io_fail_is_on_time() {
 	rport fast_io_fail_tmo 5
 	fabric link softib1/1 silent
 	read_disk &
-	await_state reconnecting 2
+	await_state reconnecting $((2 + 8 * FLOOR_MS / 1000))
 	start_clock
 	assert_fails wait $!
 	assert_true "$(elapsed_ms) > 4800"
@@ -332,7 +335,7 @@ fail_over() {
 	assert_match "$(<"/sys/block/${first##*/}/inflight")" ' 1$'
 	"${@:2}"
 	wait $!
-	assert_within 1000
+	assert_within "${LIMIT_MS:-1000}"
 	assert_read_back
 }
 
@@ -350,7 +353,7 @@ test_multipath_disconnect() {
 }
 
 test_multipath_silent_loss() {
-	fail_over "$QUICK" true
+	LIMIT_MS=$((1000 + 5 * FLOOR_MS)) fail_over "$QUICK" true
 }
 
 test_silent_loss_after_the_command_was_acknowledged() {
@@ -360,7 +363,7 @@ test_silent_loss_after_the_command_was_acknowledged() {
 	start_clock
 	fabric link softib1/1 silent
 	assert_fails wait "$WRITER"
-	assert_within 1000
+	assert_within $((1000 + 5 * FLOOR_MS))
 }
 
 test_mads_lost_repeated_and_late() {
