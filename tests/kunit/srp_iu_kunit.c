@@ -253,6 +253,7 @@ static void random_limits_are_consistent(struct kunit *test)
 		options.sg_tablesize = any(&seed, 0, 11);
 		options.allow_ext_sg = round & 1;
 		params.register_always = round & 2;
+		options.bounces = round & 8;
 		device.kernel_cap_flags = round & 4 ? IBK_SG_GAPS_REG : 0;
 		device.max_fast_reg_page_list_len = any(&seed, 0, 12);
 		device.max_qp_wr = any(&seed, 128, 15);

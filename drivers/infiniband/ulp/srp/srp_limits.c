@@ -23,26 +23,29 @@ static u32 pages_spanned(const struct srp_limits *limits)
 	return DIV_ROUND_UP(limits->max_sectors << SECTOR_SHIFT, limits->page_size) + 1;
 }
 
-static void size_regions(struct srp_limits *limits, const struct ib_device_attr *device)
+static void size_regions(struct srp_limits *limits, const struct ib_device_attr *device,
+			 bool bounces)
 {
 	bool gaps = limits->mr_type == IB_MR_TYPE_SG_GAPS;
 	u32 wanted = gaps ? limits->sg_tablesize : pages_spanned(limits);
 	u32 most = limits->external_table ? SRP_MAX_DATA_MRS :
 					    min_t(u32, limits->iu_descriptors, SRP_MAX_DATA_MRS);
+	/* swiotlb moves the first and the last segment within their pages, so each needs an MR. */
+	u32 ends = bounces && !gaps && most > 2 ? 2 : 0;
 	u32 reach;
 
 	limits->mr_pages = min(wanted, device->max_fast_reg_page_list_len);
 	if (!gaps && device->max_mr_size)
 		limits->mr_pages = min_t(u64, limits->mr_pages,
 					 device->max_mr_size >> ilog2(limits->page_size));
-	limits->data_mrs = min(DIV_ROUND_UP(wanted, limits->mr_pages), most);
+	limits->data_mrs = min(DIV_ROUND_UP(wanted, limits->mr_pages) + ends, most);
 	limits->mrs = limits->data_mrs + (limits->data_mrs > 1 && !limits->global_rkey);
 	limits->descriptors = limits->data_mrs;
 
 	if (gaps)
 		limits->list_pages = min(pages_spanned(limits), device->max_fast_reg_page_list_len);
 
-	reach = limits->data_mrs * limits->mr_pages;
+	reach = (limits->data_mrs - ends) * limits->mr_pages;
 	if (reach >= wanted)
 		return;
 	if (gaps)
@@ -121,7 +124,7 @@ void srp_compute_limits(struct srp_limits *limits, const struct srp_options *opt
 		if (!options->sg_tablesize && !params->indirect_sg_entries_set)
 			limits->sg_tablesize = clamp_t(u32, pages_spanned(limits),
 						       limits->sg_tablesize, SG_MAX_SEGMENTS);
-		size_regions(limits, device);
+		size_regions(limits, device, options->bounces);
 	} else {
 		if (!limits->external_table)
 			limits->sg_tablesize = min(limits->sg_tablesize, limits->iu_descriptors);

@@ -63,6 +63,7 @@ struct srp_options {
 	u32 ack_timeout_ms;
 	u32 keepalive_ms;
 	bool haste;		/* one of those two was given, and not as 0 */
+	bool bounces;		/* not an option: the device's DMA may go through swiotlb */
 	u32 write_grace_ms;
 	enum srp_write_fence write_fence;
 };

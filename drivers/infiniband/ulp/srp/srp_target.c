@@ -569,6 +569,8 @@ void srp_target_init(struct Scsi_Host *host, struct ib_device *device, u32 port,
 	config->device = device;
 	config->port = port;
 	memcpy(&config->options, options, sizeof(*options));
+	config->options.bounces = !ib_uses_virt_dma(device) &&
+				  dma_max_mapping_size(device->dma_device) != SIZE_MAX;
 	snprintf(config->name, sizeof(config->name), "SRP.T10:%016llX", options->id_ext);
 
 	init_login(target);
