@@ -283,10 +283,11 @@ test_reset_of_a_disk_that_is_gone() {
 
 test_unit_is_deleted_while_it_is_asked() {
 	connect_to_two_units
+	# Or its last flush would wait for the answer, through all its timeouts.
+	echo 'temporary write through' >"$UNIT/scsi_disk/$(basename "$(realpath "$UNIT")")/cache_type"
 	script mute_lun 1
 	script order disconnect
 	assert_tally held 1
-	echo offline >"$UNIT/state"
 	echo 1 >"$UNIT/delete"
 	script order release
 	DISK=$FIRST round_trip
