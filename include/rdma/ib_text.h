@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* GUIDs and GIDs as administrators type them, and as the InfiniBand tools print them. */
+/*
+ * GUIDs, GIDs and booleans as administrators type them, and as the InfiniBand tools
+ * print them. srpctl is built with this file too; see tools/srpctl/kernel.h.
+ */
 #ifndef IB_TEXT_H
 #define IB_TEXT_H
 
+#ifdef __KERNEL__
 #include <linux/ctype.h>
 #include <linux/inet.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <rdma_compat.h>
+#endif
 
 static inline const char *ib_skip_0x(const char *text)
 {
@@ -72,6 +77,23 @@ static inline bool ib_parse_gid(const char *text, u8 bytes[16])
 	text = ib_skip_0x(text);
 	return __ib_parse_all_digits(text, bytes, 16) || __ib_parse_groups(text, bytes, 16, 1) ||
 	       in6_pton(text, -1, bytes, '\0', NULL) == 1;
+}
+
+/* Whole words only: kstrtobool() would take "10" or "never". */
+static inline bool ib_parse_bool(const char *text, bool *value)
+{
+	static const char *const words[] = {
+		"0", "1", "n", "y", "no", "yes", "off", "on", "false", "true",
+	};
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!strcasecmp(text, words[i])) {
+			*value = i % 2;
+			return true;
+		}
+	}
+	return false;
 }
 
 #endif

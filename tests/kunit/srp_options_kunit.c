@@ -10,7 +10,15 @@
 #define CLEAN	"id_ext=0002c903000a0b0c,ioc_guid=0002c903000a0b0d," \
 		"dgid=fe800000000000000002c903000a0b0e,pkey=ffff,service_id=abcdef"
 
-static const struct srp_params params = { .cmd_sg_entries = 12, .write_grace_ms = 1234 };
+static const struct srp_params params = {
+	.cmd_sg_entries = 12,
+	.reconnect_delay = 10,
+	.fast_io_fail_tmo = 15,
+	.dev_loss_tmo = 600,
+	.keepalive_ms = SRP_KEEPALIVE_AUTO,
+	.write_grace_ms = 1234,
+};
+
 static char message[SRP_MESSAGE_LEN];
 
 static int parse(struct srp_options *options, const char *line)
@@ -52,6 +60,34 @@ static void haste_is_only_what_the_user_gave(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=0,ack_timeout_ms=0") && !o.haste);
 	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=5000") && o.haste);
 	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",ack_timeout_ms=60") && o.haste);
+}
+
+static void module_parameters_ask_for_haste_too(struct kunit *test)
+{
+	const struct srp_params hasty = { .keepalive_ms = 200, .ack_timeout_ms = 60 };
+	char plain[] = CLEAN, patient[] = CLEAN ",keepalive_ms=0,ack_timeout_ms=0";
+	struct srp_options o;
+
+	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, plain, &hasty, &init_net, message), 0);
+	KUNIT_EXPECT_TRUE(test, o.haste && o.keepalive_ms == 200 && o.ack_timeout_ms == 60);
+	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, patient, &hasty, &init_net, message), 0);
+	KUNIT_EXPECT_FALSE(test, o.haste);
+}
+
+static void timers_are_checked_together(struct kunit *test)
+{
+	struct srp_options o;
+
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN) && !o.has_timeouts);
+	KUNIT_ASSERT_EQ(test, parse(&o, CLEAN ",dev_loss_tmo=5,fast_io_fail_tmo = OFF"), 0);
+	KUNIT_EXPECT_TRUE(test, o.has_timeouts);
+	KUNIT_EXPECT_EQ(test, o.reconnect_delay, 10);
+	KUNIT_EXPECT_EQ(test, o.fast_io_fail_tmo, -1);
+	KUNIT_EXPECT_EQ(test, o.dev_loss_tmo, 5);
+	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",dev_loss_tmo=5"), -EINVAL);
+	KUNIT_EXPECT_STREQ(test, message, "the timers do not fit: " SRP_TIMEOUT_RULES);
+	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",reconnect_delay=0"), -EINVAL);
+	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",reconnect_delay=soon"), -EINVAL);
 }
 
 static void write_options(struct kunit *test)
@@ -114,6 +150,7 @@ static void input_as_people_type_it(struct kunit *test)
 		CLEAN ",dgid=fe80:0:0:0:2:c903:a:b0e",
 		CLEAN ",dgid=0xfe800000000000000002c903000a0b0e",
 		CLEAN ",dgid=fe:80:00:00:00:00:00:00:00:02:c9:03:00:0a:0b:0e",
+		CLEAN ",allow_ext_sg=yes,allow_ext_sg=Off",
 		CLEAN ",allow_ext_sg=False,io_class=0x0100",
 	};
 	struct srp_options clean, typed;
@@ -227,6 +264,8 @@ static void damaged_lines(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(line_of_ibsrpdm_and_defaults),
 	KUNIT_CASE(haste_is_only_what_the_user_gave),
+	KUNIT_CASE(module_parameters_ask_for_haste_too),
+	KUNIT_CASE(timers_are_checked_together),
 	KUNIT_CASE(write_options),
 	KUNIT_CASE(every_option_lands_in_its_field),
 	KUNIT_CASE(input_as_people_type_it),

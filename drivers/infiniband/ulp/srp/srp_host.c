@@ -177,6 +177,16 @@ static void set_limits(struct Scsi_Host *host)
 	host->max_host_blocked = 0;
 }
 
+/* The rport has started with the module's. No timer can be running yet. */
+static void set_timeouts(struct srp_rport *rport, const struct srp_options *options)
+{
+	if (!options->has_timeouts)
+		return;
+	WRITE_ONCE(rport->reconnect_delay, options->reconnect_delay);
+	WRITE_ONCE(rport->fast_io_fail_tmo, options->fast_io_fail_tmo);
+	WRITE_ONCE(rport->dev_loss_tmo, options->dev_loss_tmo);
+}
+
 /* Add the host and its rport, after the first login. Returns a reference, or an ERR_PTR(). */
 struct srp_rport *srp_host_add(struct Scsi_Host *host)
 {
@@ -194,10 +204,12 @@ struct srp_rport *srp_host_add(struct Scsi_Host *host)
 	put_unaligned_be64(config->options.id_ext, ids.port_id);
 	put_unaligned_be64(config->options.ioc_guid, ids.port_id + 8);
 	rport = srp_rport_add(host, &ids);
-	if (IS_ERR(rport))
+	if (IS_ERR(rport)) {
 		scsi_remove_host(host);
-	else
-		srp_rport_get(rport);
+		return rport;
+	}
+	set_timeouts(rport, &config->options);
+	srp_rport_get(rport);
 	return rport;
 }
 

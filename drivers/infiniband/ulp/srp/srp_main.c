@@ -23,6 +23,7 @@ struct srp_params srp_params = {
 	.reconnect_delay = 10,
 	.fast_io_fail_tmo = 15,
 	.dev_loss_tmo = 600,
+	.keepalive_ms = SRP_KEEPALIVE_AUTO,
 	.write_grace_ms = 10000,
 };
 
@@ -91,6 +92,47 @@ module_param_cb(max_copy_data, &copy_ops, &srp_params.max_copy_data, 0644);
 MODULE_PARM_DESC(max_copy_data,
 		 "Bytes in the largest command whose data is copied, not mapped; 0 for none (default 4096)");
 
+static int set_ack_timeout(const char *text, const struct kernel_param *param)
+{
+	return set_number(text, param, SRP_MAX_ACK_TIMEOUT_MS);
+}
+
+static const struct kernel_param_ops ack_timeout_ops = {
+	.set = set_ack_timeout,
+	.get = param_get_uint,
+};
+
+module_param_cb(ack_timeout_ms, &ack_timeout_ops, &srp_params.ack_timeout_ms, 0644);
+MODULE_PARM_DESC(ack_timeout_ms,
+		 "How long the HCA waits for an acknowledgment (default 0: as the path says)");
+
+/* Any number asks for haste, so the default needs a word of its own. */
+static int set_keepalive(const char *text, const struct kernel_param *param)
+{
+	char word[WORD_LEN];
+
+	if (!take_word(word, text) || strcasecmp(word, "auto"))
+		return set_number(text, param, SRP_MAX_KEEPALIVE_MS);
+	WRITE_ONCE(*(unsigned int *)param->arg, SRP_KEEPALIVE_AUTO);
+	return 0;
+}
+
+static int get_keepalive(char *text, const struct kernel_param *param)
+{
+	unsigned int ms = *(unsigned int *)param->arg;
+
+	return ms == SRP_KEEPALIVE_AUTO ? sysfs_emit(text, "auto\n") : sysfs_emit(text, "%u\n", ms);
+}
+
+static const struct kernel_param_ops keepalive_ops = {
+	.set = set_keepalive,
+	.get = get_keepalive,
+};
+
+module_param_cb(keepalive_ms, &keepalive_ops, &srp_params.keepalive_ms, 0644);
+MODULE_PARM_DESC(keepalive_ms,
+		 "Test a connection after this long a silence; 0 is never (default auto: 5000, with patient timers)");
+
 static int set_grace(const char *text, const struct kernel_param *param)
 {
 	return set_number(text, param, SRP_MAX_WRITE_GRACE_MS);
@@ -137,15 +179,12 @@ static int set_timeout(const char *text, const struct kernel_param *param)
 
 	if (!take_word(word, text))
 		return -EINVAL;
-	if (!strcasecmp(word, "off")) {
-		*field = -1;
-	} else if (kstrtoint(word, 0, field)) {
+	if (!srp_parse_timeout(field, word)) {
 		pr_err("%s must be a number of seconds, or off\n", param->name);
 		return -EINVAL;
 	}
 	if (srp_tmo_valid(new.reconnect_delay, new.fast_io_fail_tmo, new.dev_loss_tmo)) {
-		pr_err("%s=%d does not fit: reconnect_delay must not be 0, the first of fast_io_fail_tmo and dev_loss_tmo must expire within 600 s and in that order, and not all may be off\n",
-		       param->name, *field);
+		pr_err("%s=%d does not fit: " SRP_TIMEOUT_RULES "\n", param->name, *field);
 		return -EINVAL;
 	}
 	WRITE_ONCE(*(int *)param->arg, *field);

@@ -1,20 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The parser of add_target. */
+/* The parser of add_target. srpctl is built with it too; see tools/srpctl/kernel.h. */
+#ifdef __KERNEL__
 #include <linux/inet.h>
-#include <rdma/ib_text.h>
+#include <linux/string_helpers.h>
+#include <scsi/scsi_cmnd.h>
+#include <scsi/scsi_host.h>
+#include <scsi/scsi_transport_srp.h>
 #include <scsi/srp.h>
+#endif
+#include <rdma/ib_text.h>
 
 #include "srp_options.h"
 
 #define KEEPALIVE_MS	5000
-#define NOT_GIVEN	U32_MAX
 #define SHOWN_MAX	40	/* characters of bad input quoted in a message */
+#define QUOTE_LEN	(4 * SHOWN_MAX + 1)
 
 enum option_kind {
 	OPTION_HEX,
 	OPTION_NUMBER,
 	OPTION_FLAG,
 	OPTION_FENCE,
+	OPTION_TIMEOUT,
 	OPTION_GID,
 	OPTION_IO_CLASS,
 	OPTION_SOURCE,
@@ -59,8 +66,11 @@ static const struct option known_options[] = {
 	OPTION(comp_vector, OPTION_NUMBER, OPTIONAL, 0, INT_MAX),
 	OPTION(tl_retry_count, OPTION_NUMBER, OPTIONAL, 2, 7),
 	OPTION(max_it_iu_size, OPTION_NUMBER, OPTIONAL, 0, INT_MAX),
-	OPTION(ack_timeout_ms, OPTION_NUMBER, OPTIONAL, 0, 60000),
-	OPTION(keepalive_ms, OPTION_NUMBER, OPTIONAL, 0, 3600000),
+	OPTION(ack_timeout_ms, OPTION_NUMBER, OPTIONAL, 0, SRP_MAX_ACK_TIMEOUT_MS),
+	OPTION(keepalive_ms, OPTION_NUMBER, OPTIONAL, 0, SRP_MAX_KEEPALIVE_MS),
+	OPTION(reconnect_delay, OPTION_TIMEOUT),
+	OPTION(fast_io_fail_tmo, OPTION_TIMEOUT),
+	OPTION(dev_loss_tmo, OPTION_TIMEOUT),
 	OPTION(write_grace_ms, OPTION_NUMBER, OPTIONAL, 0, SRP_MAX_WRITE_GRACE_MS),
 	OPTION(write_fence, OPTION_FENCE),
 };
@@ -87,18 +97,14 @@ static bool parse_address(struct sockaddr_storage *address, char *text, bool nee
 	return !inet_pton_with_scope(net, family, host, port, address);
 }
 
+/* The in-tree driver takes any number. */
 static bool parse_flag(bool *flag, const char *text)
 {
 	int number;
 
-	if (!kstrtoint(text, 0, &number))
-		*flag = number;
-	else if (!strcasecmp(text, "true") || !strcasecmp(text, "y"))
-		*flag = true;
-	else if (!strcasecmp(text, "false") || !strcasecmp(text, "n"))
-		*flag = false;
-	else
-		return false;
+	if (kstrtoint(text, 0, &number))
+		return ib_parse_bool(text, flag);
+	*flag = number;
 	return true;
 }
 
@@ -111,6 +117,15 @@ bool srp_parse_fence(enum srp_write_fence *fence, const char *text)
 		*fence = SRP_FENCE_NONE;
 	else
 		return false;
+	return true;
+}
+
+/* Likewise. Any negative number is off, as it is in an rport's files. */
+bool srp_parse_timeout(int *seconds, const char *text)
+{
+	if (strcasecmp(text, "off"))
+		return !kstrtoint(text, 0, seconds);
+	*seconds = -1;
 	return true;
 }
 
@@ -129,6 +144,8 @@ static bool parse_value(const struct option *option, void *field, char *text, st
 		return parse_flag(field, text);
 	case OPTION_FENCE:
 		return srp_parse_fence(field, text);
+	case OPTION_TIMEOUT:
+		return srp_parse_timeout(field, text);
 	case OPTION_GID:
 		return ib_parse_gid(text, field);
 	case OPTION_IO_CLASS:
@@ -145,6 +162,7 @@ static int say_what_is_allowed(const struct option *option, char *message, int l
 	static const char *const forms[] = {
 		[OPTION_FLAG] = "0 or 1",
 		[OPTION_FENCE] = "none or ordered",
+		[OPTION_TIMEOUT] = "a number of seconds, or off",
 		[OPTION_GID] = "a GID of 32 hex digits, with or without colons",
 		[OPTION_IO_CLASS] = "100 or ff00",
 		[OPTION_SOURCE] = "1.2.3.4 or [fe80::1%2], with an optional :PORT",
@@ -162,9 +180,13 @@ static int say_what_is_allowed(const struct option *option, char *message, int l
 	return -EINVAL;
 }
 
-static int shown(const char *text)
+static const char *quote(char quoted[QUOTE_LEN], const char *text)
 {
-	return strnlen(text, SHOWN_MAX);
+	int len = string_escape_mem(text, strnlen(text, SHOWN_MAX), quoted, QUOTE_LEN,
+				    ESCAPE_HEX | ESCAPE_NP, NULL);
+
+	quoted[len] = '\0';
+	return quoted;
 }
 
 /* Returns the option's place in the table. */
@@ -172,6 +194,7 @@ static int parse_item(struct srp_options *options, char *item, struct net *net, 
 {
 	char *name = strim(strsep(&item, "="));
 	char *value = item ? strim(item) : name + strlen(name);
+	char quoted[QUOTE_LEN];
 	int i, len;
 
 	for (i = 0; i < ARRAY_SIZE(known_options); i++) {
@@ -180,15 +203,15 @@ static int parse_item(struct srp_options *options, char *item, struct net *net, 
 		if (strcasecmp(name, option->name))
 			continue;
 		/* Parsing cuts the value up, so quote it first. */
-		len = scnprintf(message, SRP_MESSAGE_LEN, "bad value '%*pEhp' for %s: expected ",
-				shown(value), value, option->name);
+		len = scnprintf(message, SRP_MESSAGE_LEN, "bad value '%s' for %s: expected ",
+				quote(quoted, value), option->name);
 		if (parse_value(option, (void *)options + option->offset, value, net))
 			return i;
 		return say_what_is_allowed(option, message, len);
 	}
-	snprintf(message, SRP_MESSAGE_LEN,
-		 "unknown option '%*pEhp': expected NAME=VALUE items, as 'ibsrpdm -c' prints them",
-		 shown(name), name);
+	scnprintf(message, SRP_MESSAGE_LEN,
+		  "unknown option '%s': expected NAME=VALUE items, as 'ibsrpdm -c' prints them",
+		  quote(quoted, name));
 	return -EINVAL;
 }
 
@@ -209,6 +232,12 @@ static int check_complete(const struct srp_options *options, unsigned long given
 	if (srp_uses_rdma_cm(options) && options->src.ss_family &&
 	    options->src.ss_family != options->dest.ss_family) {
 		strscpy(message, "src and dest must both be IPv4 or both be IPv6", SRP_MESSAGE_LEN);
+		return -EINVAL;
+	}
+	if (options->has_timeouts && srp_tmo_valid(options->reconnect_delay,
+						   options->fast_io_fail_tmo,
+						   options->dev_loss_tmo)) {
+		strscpy(message, "the timers do not fit: " SRP_TIMEOUT_RULES, SRP_MESSAGE_LEN);
 		return -EINVAL;
 	}
 	return 0;
@@ -241,7 +270,11 @@ int srp_parse_options(struct srp_options *options, char *text, const struct srp_
 	options->cmd_sg_entries = params->cmd_sg_entries;
 	options->allow_ext_sg = params->allow_ext_sg;
 	options->tl_retry_count = 7;
-	options->keepalive_ms = NOT_GIVEN;
+	options->ack_timeout_ms = READ_ONCE(params->ack_timeout_ms);
+	options->keepalive_ms = READ_ONCE(params->keepalive_ms);
+	options->reconnect_delay = READ_ONCE(params->reconnect_delay);
+	options->fast_io_fail_tmo = READ_ONCE(params->fast_io_fail_tmo);
+	options->dev_loss_tmo = READ_ONCE(params->dev_loss_tmo);
 	options->write_grace_ms = READ_ONCE(params->write_grace_ms);
 	options->write_fence = READ_ONCE(params->write_fence);
 	text += str_has_prefix(text, byte_order_mark);
@@ -252,8 +285,9 @@ int srp_parse_options(struct srp_options *options, char *text, const struct srp_
 		if (index < 0)
 			return index;
 		__set_bit(index, &given);
+		options->has_timeouts |= known_options[index].kind == OPTION_TIMEOUT;
 	}
-	if (options->keepalive_ms == NOT_GIVEN)
+	if (options->keepalive_ms == SRP_KEEPALIVE_AUTO)
 		options->keepalive_ms = KEEPALIVE_MS;
 	else
 		options->haste = options->keepalive_ms;

@@ -3,15 +3,24 @@
 #ifndef SRP_OPTIONS_H
 #define SRP_OPTIONS_H
 
+#ifdef __KERNEL__
 #include <linux/socket.h>
 #include <rdma/ib_verbs.h>
 #include <rdma_compat.h>
+#endif
 
 #define SRP_MAX_CHANNELS	256
 #define SRP_MAX_QUEUE_SIZE	16384
 #define SRP_MAX_CMD_SG_ENTRIES	255
 #define SRP_MAX_WRITE_GRACE_MS	600000
+#define SRP_MAX_ACK_TIMEOUT_MS	60000
+#define SRP_MAX_KEEPALIVE_MS	3600000
+#define SRP_KEEPALIVE_AUTO	U32_MAX
 #define SRP_MESSAGE_LEN		192
+
+/* Those of srp_tmo_valid(). */
+#define SRP_TIMEOUT_RULES \
+	"reconnect_delay must not be 0, the first of fast_io_fail_tmo and dev_loss_tmo must expire within 600 s and in that order, and not all may be off"
 
 enum srp_write_fence {
 	SRP_FENCE_NONE,
@@ -32,6 +41,7 @@ struct srp_params {
 	unsigned int max_imm_data;
 	unsigned int max_copy_data;
 	int reconnect_delay, fast_io_fail_tmo, dev_loss_tmo;
+	unsigned int ack_timeout_ms, keepalive_ms;
 	unsigned int write_grace_ms;
 	enum srp_write_fence write_fence;
 };
@@ -64,6 +74,8 @@ struct srp_options {
 	u32 keepalive_ms;
 	bool haste;		/* one of those two was given, and not as 0 */
 	bool bounces;		/* not an option: the device's DMA may go through swiotlb */
+	int reconnect_delay, fast_io_fail_tmo, dev_loss_tmo;	/* negative for off */
+	bool has_timeouts;	/* one of those three was given */
 	u32 write_grace_ms;
 	enum srp_write_fence write_fence;
 };
@@ -79,6 +91,7 @@ static inline const char *srp_fence_name(enum srp_write_fence fence)
 }
 
 bool srp_parse_fence(enum srp_write_fence *fence, const char *text);
+bool srp_parse_timeout(int *seconds, const char *text);
 int srp_parse_options(struct srp_options *options, char *text, const struct srp_params *params,
 		      struct net *net, char message[SRP_MESSAGE_LEN]);
 

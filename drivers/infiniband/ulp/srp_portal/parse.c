@@ -24,21 +24,9 @@ const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE])
 	return NULL;
 }
 
-/* Whole words only: kstrtobool() would take "10" or "never". */
 const char *portal_parse_bool(const char *text, bool *value)
 {
-	static const char *const words[] = {
-		"0", "1", "n", "y", "no", "yes", "off", "on", "false", "true",
-	};
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(words); i++) {
-		if (!strcasecmp(text, words[i])) {
-			*value = i % 2;
-			return NULL;
-		}
-	}
-	return "expected 0 or 1";
+	return ib_parse_bool(text, value) ? NULL : "expected 0 or 1";
 }
 
 const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
