@@ -48,6 +48,8 @@ struct srp_login_result {
 
 	/* If it failed. */
 	bool refused;
+	u16 reject;			/* the reason in the REJ that has ended it, or 0 */
+	u32 refusal;			/* the reason in its SRP_LOGIN_REJ, or 0 */
 	bool known_silent;		/* the last good address let its short try pass */
 	bool partial;			/* the first channel got in */
 	u32 waited_ms;			/* for the last answer, unless that was a short try */

@@ -13,6 +13,11 @@
 #define SRP_HISTORY_LINES	16
 #define WRITER_CHECK		(HZ / 20)
 
+struct srp_history {
+	char *lines[SRP_HISTORY_LINES];
+	unsigned int next;
+};
+
 struct srp_port {
 	struct device dev;
 	struct ib_device *device;
@@ -24,8 +29,7 @@ struct srp_port {
 	spinlock_t lock;
 	bool closing;
 	struct list_head members;
-	char *history[SRP_HISTORY_LINES];
-	unsigned int history_next;
+	struct srp_history logins, failures;
 	/* Woken when a target has left, or has finished its first login. */
 	wait_queue_head_t wait;
 };
@@ -42,6 +46,18 @@ struct srp_member {
 
 #define to_port(p) container_of(p, struct srp_port, dev)
 
+/* Takes @line over. It may be NULL. */
+static void add_line(struct srp_port *port, struct srp_history *history, char *line)
+{
+	if (!line)
+		return;
+	scoped_guard(spinlock, &port->lock) {
+		swap(line, history->lines[history->next]);
+		history->next = (history->next + 1) % SRP_HISTORY_LINES;
+	}
+	kfree(line);
+}
+
 /* Add a line to the port's history of logins. */
 static __printf(2, 3) void record(struct srp_port *port, const char *format, ...)
 {
@@ -53,13 +69,7 @@ static __printf(2, 3) void record(struct srp_port *port, const char *format, ...
 	va_start(args, format);
 	line = kasprintf(GFP_KERNEL, "%ptT%c %pV\n", &now, 'Z', &message);
 	va_end(args);
-	if (!line)
-		return;
-	scoped_guard(spinlock, &port->lock) {
-		swap(line, port->history[port->history_next]);
-		port->history_next = (port->history_next + 1) % SRP_HISTORY_LINES;
-	}
-	kfree(line);
+	add_line(port, &port->logins, line);
 }
 
 static const struct srp_options *options_of(struct Scsi_Host *host)
@@ -223,9 +233,27 @@ static void interrupt_write(struct srp_port *port, struct Scsi_Host *host)
 	}
 }
 
+#define SCAN_CUT "the connection was lost during the LUN scan"
+
+/* For programs, which should not have to understand the words. */
+static void record_failure(struct srp_port *port, struct Scsi_Host *host, int err)
+{
+	struct srp_target_status *status __free(kfree) = kmalloc(sizeof(*status), GFP_KERNEL);
+	const struct srp_options *options = options_of(host);
+
+	if (!status)
+		return;
+	srp_target_status(shost_priv(host), status);
+	add_line(port, &port->failures,
+		 kasprintf(GFP_KERNEL, "%016llx %016llx %016llx %d %u 0x%08x %s: %s\n",
+			   options->id_ext, options->ioc_guid, options->initiator_ext, -err,
+			   status->reject, status->refusal, status->chain,
+			   err == -ECONNABORTED ? SCAN_CUT : status->last_error));
+}
+
 static int await_target(struct srp_port *port, struct Scsi_Host *host)
 {
-	static const char cut[] = "login failed: the connection was lost during the LUN scan";
+	static const char cut[] = "login failed: " SCAN_CUT;
 	int err = srp_target_await(shost_priv(host));
 
 	if (err == -ERESTARTSYS && fatal_signal_pending(current)) {
@@ -236,6 +264,8 @@ static int await_target(struct srp_port *port, struct Scsi_Host *host)
 		pr_err("host%u: %s\n", host->host_no, cut);
 		record_login(port, host, cut);
 	}
+	if (err && err != -ERESTARTSYS)
+		record_failure(port, host, err);
 	return err;
 }
 
@@ -292,14 +322,13 @@ static ssize_t port_show(struct device *dev, struct device_attribute *attr, char
 static DEVICE_ATTR_RO(port);
 
 /* Newest first, as far as whole lines fit. */
-static ssize_t login_history_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t show_history(struct srp_port *port, const struct srp_history *history, char *buf)
 {
-	struct srp_port *port = to_port(dev);
 	int age, len = 0;
 
 	guard(spinlock)(&port->lock);
 	for (age = 1; age <= SRP_HISTORY_LINES; age++) {
-		const char *line = port->history[(port->history_next - age) % SRP_HISTORY_LINES];
+		const char *line = history->lines[(history->next - age) % SRP_HISTORY_LINES];
 
 		if (!line || len + strlen(line) >= PAGE_SIZE)
 			break;
@@ -307,13 +336,25 @@ static ssize_t login_history_show(struct device *dev, struct device_attribute *a
 	}
 	return len;
 }
+
+static ssize_t login_history_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return show_history(to_port(dev), &to_port(dev)->logins, buf);
+}
 static DEVICE_ATTR_RO(login_history);
+
+static ssize_t login_failures_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return show_history(to_port(dev), &to_port(dev)->failures, buf);
+}
+static DEVICE_ATTR_RO(login_failures);
 
 static struct attribute *srp_port_attrs[] = {
 	&dev_attr_add_target.attr,
 	&dev_attr_ibdev.attr,
 	&dev_attr_port.attr,
 	&dev_attr_login_history.attr,
+	&dev_attr_login_failures.attr,
 	NULL
 };
 ATTRIBUTE_GROUPS(srp_port);
@@ -323,8 +364,10 @@ static void release_port(struct device *dev)
 	struct srp_port *port = to_port(dev);
 	int i;
 
-	for (i = 0; i < SRP_HISTORY_LINES; i++)
-		kfree(port->history[i]);
+	for (i = 0; i < SRP_HISTORY_LINES; i++) {
+		kfree(port->logins.lines[i]);
+		kfree(port->failures.lines[i]);
+	}
 	kfree(port);
 }
 

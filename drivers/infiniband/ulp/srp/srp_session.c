@@ -151,6 +151,8 @@ static int note_failure(struct srp_login_result *result, const struct srp_link *
 {
 	strscpy(result->cause, link->route.cause, sizeof(result->cause));
 	result->refused = link->route.refused;
+	result->reject = link->answer.rejected ? link->answer.reason : 0;
+	result->refusal = link->route.refusal;
 	result->waited_ms = link->waited_ms;
 	return link->route.error;
 }

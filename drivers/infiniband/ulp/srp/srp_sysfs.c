@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <rdma/ib_cache.h>
+#include <rdma/ib_text.h>
 
 #include "srp_sysfs.h"
 #include "srp_target.h"
@@ -96,6 +97,32 @@ SHOW_STATUS(aborts, false, "%u", status->aborts);
 SHOW_STATUS(writes_held, false, "%u", status->writes_held);
 SHOW_STATUS(writes_fenced, false, "%u", status->writes_fenced);
 
+static ssize_t loss_history_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return srp_losses_show(srp_target_losses(to_target(dev)), buf);
+}
+static DEVICE_ATTR_RO(loss_history);
+
+static ssize_t outage_ms_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", srp_losses_total_ms(srp_target_losses(to_target(dev))));
+}
+static DEVICE_ATTR_RO(outage_ms);
+
+static ssize_t reconnect_store(struct device *dev, struct device_attribute *attr, const char *buf,
+			       size_t count)
+{
+	char *text __free(kfree) = kmemdup_nul(buf, count, GFP_KERNEL);
+	bool wanted;
+
+	if (!text)
+		return -ENOMEM;
+	if (!ib_parse_bool(strim(text), &wanted) || !wanted)
+		return -EINVAL;
+	return srp_target_restart(to_target(dev)) ?: count;
+}
+static DEVICE_ATTR_WO(reconnect);
+
 static struct attribute *srp_host_attrs[] = {
 	&dev_attr_aborts.attr,
 	&dev_attr_ack_timeout_ms.attr,
@@ -115,10 +142,13 @@ static struct attribute *srp_host_attrs[] = {
 	&dev_attr_local_ib_port.attr,
 	&dev_attr_login_state.attr,
 	&dev_attr_logins.attr,
+	&dev_attr_loss_history.attr,
 	&dev_attr_orig_dgid.attr,
+	&dev_attr_outage_ms.attr,
 	&dev_attr_path_pkey.attr,
 	&dev_attr_pkey.attr,
 	&dev_attr_poll_queues.attr,
+	&dev_attr_reconnect.attr,
 	&dev_attr_reconnects.attr,
 	&dev_attr_redirect_chain.attr,
 	&dev_attr_redirects.attr,

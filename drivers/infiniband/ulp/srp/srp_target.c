@@ -29,11 +29,14 @@ struct srp_target {
 	struct srp_outage outage;
 	struct srp_resume resume;
 	struct srp_scan scan;
+	struct srp_losses losses;
 
-	/* Guards @status and @port_changed. Taken in any context, and last. */
+	/* Guards the fields down to the next comment. Taken in any context, and last. */
 	spinlock_t lock;
 	struct srp_target_status status;
 	bool port_changed;
+	u64 restarts_asked, restarts_done;
+	int restart_error;
 
 	/* Belong to @work. */
 	struct srp_pool *pool;
@@ -187,6 +190,8 @@ static struct srp_session *open_session(struct srp_target *target, bool try_know
 	scoped_guard(spinlock_irqsave, &target->lock) {
 		strscpy(target->status.chain, result->chain, sizeof(target->status.chain));
 		target->status.redirects += result->redirects;
+		target->status.reject = result->reject;
+		target->status.refusal = result->refusal;
 	}
 	if (!IS_ERR(session))
 		srp_resume_attach(&target->resume, session->channels[0], &result->end.to.gid,
@@ -335,6 +340,7 @@ static void lose_connection(struct srp_target *target, struct srp_session *sessi
 	}
 	srp_session_cause(session, cause);
 	set_error(target, cause);
+	srp_losses_begin(&target->losses, cause);
 	srp_warn_limited(&target->log, "connection lost: %s", cause);
 	if (change_state(target, SRP_RECONNECTING))
 		announce(target, SRP_RECONNECTING);
@@ -402,6 +408,7 @@ static void end_outage(struct srp_target *target, struct srp_session *session)
 	if (memcmp(&target->known.to.gid, &target->result.end.to.gid, sizeof(union ib_gid)))
 		srp_resume_warn_of_move(&target->resume);
 	take_session(target, session);
+	srp_losses_end(&target->losses);
 	/* Either fails only if removal has begun, which then takes care of the session. */
 	if (srp_outage_end(&target->outage) || !change_state(target, SRP_LIVE))
 		return;
@@ -410,9 +417,24 @@ static void end_outage(struct srp_target *target, struct srp_session *session)
 	srp_scan_connected(&target->scan);
 }
 
+/* The number of the latest srp_target_restart(), if that still waits; or 0. */
+static u64 pending_restart(struct srp_target *target)
+{
+	guard(spinlock_irqsave)(&target->lock);
+	return target->restarts_asked > target->restarts_done ? target->restarts_asked : 0;
+}
+
+static void finish_restart(struct srp_target *target, u64 restart, int err)
+{
+	guard(spinlock_irqsave)(&target->lock);
+	target->restarts_done = restart;
+	target->restart_error = err;
+}
+
 static void try_to_log_in(struct srp_target *target)
 {
-	bool try_known = srp_outage_login_begins(&target->outage, &target->login) &&
+	u64 restart = pending_restart(target);
+	bool try_known = srp_outage_login_begins(&target->outage, &target->login) && !restart &&
 			 !srp_uses_rdma_cm(&target->config.options);
 	struct srp_session *session = open_session(target, try_known);
 	int err = PTR_ERR_OR_ZERO(session);
@@ -429,12 +451,17 @@ static void try_to_log_in(struct srp_target *target)
 	target->reported_error = err;
 	/* Reserves do not help an HCA that wants large pieces, for which pages have to be moved. */
 	target->login.reserves = err != -ENOMEM || !target->login.reserves;
+	if (restart)
+		finish_restart(target, restart, err);
 }
 
 static void recover(struct srp_target *target)
 {
-	unsigned long delay = srp_outage_until_login(&target->outage);
+	unsigned long delay;
 
+	if (pending_restart(target))
+		srp_outage_want_reset(&target->outage);
+	delay = srp_outage_until_login(&target->outage);
 	if (!delay)
 		try_to_log_in(target);
 	/* A reset waits for the outcome. */
@@ -457,6 +484,8 @@ static void srp_target_work(struct work_struct *work)
 		srp_target_kick(target);
 		break;
 	case SRP_LIVE:
+		if (pending_restart(target))
+			srp_session_fail(session, SRP_LOSS_RESET, "a reconnect was asked for");
 		watch(target, session);
 		if (srp_session_failed(session))
 			lose_connection(target, session);
@@ -582,6 +611,7 @@ void srp_target_init(struct Scsi_Host *host, struct ib_device *device, u32 port,
 	init_waitqueue_head(&target->wait);
 	INIT_DELAYED_WORK(&target->work, srp_target_work);
 	INIT_WORK(&target->remove_work, srp_target_remove_work);
+	srp_losses_init(&target->losses);
 	srp_outage_init(&target->outage);
 	srp_resume_init(&target->resume, options, &target->wait);
 	srp_scan_init(&target->scan, host, &target->wait);
@@ -650,10 +680,44 @@ struct srp_dispatch *srp_target_dispatch(struct srp_target *target)
 	return &target->dispatch;
 }
 
+struct srp_losses *srp_target_losses(struct srp_target *target)
+{
+	return &target->losses;
+}
+
 /* Start removal, from any context. */
 void srp_target_remove(struct srp_target *target)
 {
 	change_state(target, SRP_REMOVING);
+}
+
+static int restart_outcome(struct srp_target *target, u64 restart)
+{
+	guard(spinlock_irqsave)(&target->lock);
+	if (is_leaving(target))
+		return -ECANCELED;
+	return target->restarts_done < restart ? -EINPROGRESS : target->restart_error;
+}
+
+/**
+ * srp_target_restart() - end any session, and log in at the address that the user gave
+ * @target: started
+ *
+ * If that login fails, recovery goes on as after a host reset, at the last good address too.
+ *
+ * Return: the error of that login; or -EINTR, as a restarted call would end the new session.
+ */
+int srp_target_restart(struct srp_target *target)
+{
+	u64 restart;
+
+	scoped_guard(spinlock_irqsave, &target->lock)
+		restart = ++target->restarts_asked;
+	srp_target_kick(target);
+	if (wait_event_interruptible(target->wait,
+				     restart_outcome(target, restart) != -EINPROGRESS))
+		return -EINTR;
+	return restart_outcome(target, restart);
 }
 
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event)

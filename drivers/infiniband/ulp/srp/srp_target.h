@@ -7,6 +7,7 @@
 #include <scsi/scsi_transport_srp.h>
 
 #include "srp_limits.h"
+#include "srp_losses.h"
 #include "srp_route.h"
 
 /* The host's private data, of srp_target_size() bytes. */
@@ -41,6 +42,8 @@ struct srp_target_status {
 	int credits;				/* of the channel that has fewest */
 	unsigned int logins, redirects, reconnects, aborts, credit_stalls;
 	unsigned int writes_held, writes_fenced;
+	u16 reject;				/* these three are of the latest login */
+	u32 refusal;
 	char chain[SRP_CHAIN_LEN];
 	char last_error[SRP_MESSAGE_LEN];
 };
@@ -67,10 +70,12 @@ const struct srp_target_config *srp_target_config(const struct srp_target *targe
 enum srp_target_state srp_target_state(const struct srp_target *target);
 void srp_target_status(struct srp_target *target, struct srp_target_status *status);
 struct srp_dispatch *srp_target_dispatch(struct srp_target *target);
+struct srp_losses *srp_target_losses(struct srp_target *target);
 const char *srp_state_name(enum srp_target_state state);
 
 /* Events */
 void srp_target_remove(struct srp_target *target);
+int srp_target_restart(struct srp_target *target);
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event);
 int srp_target_transport_reconnect(struct srp_target *target);
 void srp_target_io_fails(struct srp_target *target);
