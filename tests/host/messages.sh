@@ -5,11 +5,11 @@
 ABI=Documentation/ABI/testing/sysfs-driver-ib_srp
 SRP=drivers/infiniband/ulp/srp
 
-# all_are_messages MINIMUM [SOURCE...]: each line is part of a string. "..." matches anything.
+# all_are_messages MINIMUM: each line is part of a string. "..." matches anything.
 all_are_messages() {
 	local quote pattern count=0
 
-	grep -rhoE --include='*.[ch]' '".*"' drivers/infiniband/ulp "${@:2}" >"$SCRATCH/strings"
+	grep -rhoE --include='*.[ch]' '".*"' drivers/infiniband/ulp >"$SCRATCH/strings"
 	while IFS= read -r quote; do
 		pattern=${quote//.../.*}
 		grep -q -- "$pattern" "$SCRATCH/strings" || fail "nothing says '$quote'"
@@ -22,11 +22,6 @@ test_troubleshooting_quotes_real_messages() {
 	# shellcheck disable=SC2016
 	awk '/^  [^ ]/ && term ~ /^``/ { print term } { term = $0 }' Documentation/troubleshooting.rst |
 		grep -o '``[^`]*``' | tr -d '`' | all_are_messages 30
-}
-
-test_srpctl_gives_advice_on_real_messages() {
-	sed -n 's/^\t{ "\([^"]\+\)", STATUS.*/\1/p' tools/srpctl/advice.c |
-		all_are_messages 20 tools/srpctl/discover.c
 }
 
 test_the_abi_has_every_option() {

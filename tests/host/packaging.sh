@@ -91,8 +91,8 @@ test_make_uninstall() {
 
 test_srpctl_comes_and_goes() {
 	assert_file "$SCRATCH/deb.version" "srpctl $OURS"
-	assert_eq "$(grep -cv /local/ "$SCRATCH/deb.files")" 3 "files from the package"
-	assert_eq "$(grep -c /local/ "$SCRATCH/make-install.files")" 3 "files from make install"
+	assert_eq "$(grep -cv /local/ "$SCRATCH/deb.files")" 7 "files from the package"
+	assert_eq "$(grep -c /local/ "$SCRATCH/make-install.files")" 7 "files from make install"
 	assert_file "$SCRATCH/make-install.unit" "ExecStart=/usr/local/sbin/srpctl portal restore"
 	assert_file "$SCRATCH/make-uninstall.files" ""
 }

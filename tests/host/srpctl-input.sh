@@ -85,6 +85,102 @@ test_a_bad_file_is_refused_by_line() {
 	head -c 17M /dev/zero | refuses 'larger than 16 MiB' portal restore -n -
 }
 
+# This one too.
+CONNECTIONS='version = 1
+
+[connection rack 4]
+port = 0x0002c90300ffee01
+dgid = fe80::2:c903:a0:b0c1
+id_ext = 2c90300a0b0c0
+ioc_guid = 0002:c903:00a0:b0c0
+service_id = 0x0002c90300a0b0c0
+allow_ext_sg = yes
+
+[connection [fd00::1]:5555]
+id_ext = a
+ioc_guid = b
+dest = [fd00::1]:5555
+dev_loss_tmo = off
+'
+LINES_MEANT='rack 4 dgid=fe800000000000000002c90300a0b0c1,id_ext=0002c90300a0b0c0,ioc_guid=0002c90300a0b0c0,'
+LINES_MEANT+='service_id=0002c90300a0b0c0,allow_ext_sg=1,pkey=ffff
+[fd00::1]:5555 id_ext=000000000000000a,ioc_guid=000000000000000b,dest=[fd00::1]:5555,dev_loss_tmo=off'
+
+connections_in() {
+	srpctl --json restore --dry-run - | jq -r '.paths[] | .name + " " + .add_target | ascii_downcase'
+}
+
+test_connections_as_editors_leave_them() {
+	local script
+
+	for script in '' 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/.*/\t& \n/' 's/ = */=/' 's/.*/\U&/' 's/$/ # [why]/' \
+		'1i; caf\xe9' 's/= *\(.*\)/= "\1"/' 's/=/\xc2\xa0=/' 's/^\[\(.*\)]/[ \1 ]/' 's/ \(=\|r\)/\t\1/'; do
+		assert_eq "$(printf %s "$CONNECTIONS" | sed "$script" | connections_in)" "$LINES_MEANT" "$script"
+	done
+	assert_eq "$(printf %s "${CONNECTIONS//$'\n'/$'\r'}" | connections_in)" "$LINES_MEANT" CR
+	assert_eq "$(printf %s "${CONNECTIONS%?}" | connections_in)" "$LINES_MEANT" "no last line end"
+}
+
+# refuses_connections REGEX SED-SCRIPT
+refuses_connections() {
+	printf %s "$CONNECTIONS" | sed "$2" | refuses "^srpctl: -:$1" restore -
+}
+
+test_bad_connections_are_refused_by_line() {
+	refuses_connections "2: expected 'version = 1'" 1d
+	refuses_connections "1: this srpctl reads version 1, not '2'" 1s/1/2/
+	refuses_connections '3: expected \[connection NAME]' 3s/connection/portal/
+	refuses_connections '3: expected ]' '3s/]//'
+	refuses_connections '3: connection rack 4: port is missing' 4d
+	refuses_connections "4: bad value '0x2c9' for port" '4s/0x.*/0x2c9/'
+	refuses_connections "5: bad value 'banana' for dgid" '5s/fe80.*/banana/'
+	refuses_connections "5: unknown option 'gdi'" 5s/dgid/gdi/
+	refuses_connections '3: connection rack 4: option id_ext is missing' 6d
+	refuses_connections '7: id_ext is given twice' 6p
+	refuses_connections '12: expected one setting on each line' '12s/$/,queue_size=1/'
+	refuses_connections '12: expected SETTING = VALUE' '12s/=//'
+	refuses_connections '11: .*timers do not fit' '15s/off/5/'
+	refuses_connections '11: connection RACK 4 has the same name as that of line 3' '11s/\[fd.*5/RACK 4/'
+	refuses_connections '10: connection again has the same port, id_ext.* line 3' \
+		'4h; 5,9H; 9{p; g; s/^/[connection again]\n/; s/0x0002c90300ff/2:c903:ff:/}'
+	refuses_connections '9: there is a NUL' '9s/y/\x00/'
+	refuses_connections '9: a line can have at most 4096' "9s/y/$(printf %5000s "")y/"
+	head -c 17M /dev/zero | refuses 'larger than 16 MiB' restore -
+	head -c 2M /dev/zero | tr '\0' '\n' | refuses 'at most 1000000 lines' restore -
+}
+
+# many_connections COUNT
+many_connections() {
+	echo version=1
+	seq "$1" | sed 's/.*/[connection &]\nport=mlx9_&:1\nid_ext=1\nioc_guid=1\nservice_id=1\ndgid=::1/'
+}
+
+test_connections_up_to_the_limit() {
+	assert_eq "$(many_connections 16384 | connections_in | wc -l)" 16384
+	many_connections 16385 | refuses '-:98306: there can be at most 16384 connections' restore -
+}
+
+test_forgetting_keeps_the_rest_of_the_file() {
+	local file=$SCRATCH/saved
+
+	printf '\xef\xbb\xbf# Ask Kim\n%s# end\n' "$CONNECTIONS" | sed 's/$/\r/' >"$file"
+	sed 3,10d "$file" >"$file.rest"
+	chmod 640 "$file"
+	ln -s saved "$file.link"
+	assert_eq "$(srpctl disconnect --forget --dry-run -c "$file" 'rack 4')" 'Would forget rack 4'
+	assert_eq "$(srpctl disconnect --forget -c "$file.link" 'RACK 4')" 'Forgot rack 4'
+	cmp "$file" "$file.rest"
+	assert_eq "$(stat -c %a "$file")" 640
+	echo nonsense >>"$file"
+	refuses 'saved:10: expected SETTING' disconnect --forget -c "$file" fd00::1
+	assert_match "$(srpctl health -c "$file" || echo "status $?")" 'CRITICAL: .*saved:10: .*status 2'
+}
+
+test_missing_libraries_are_named() {
+	assert_match "$(make -s -C tools/srpctl BIN="$SCRATCH/none" CPPFLAGS=-nostdinc 2>&1 || true)" \
+		'install libjson-c-dev and libsmartcols-dev'
+}
+
 test_text_stays_text() {
 	assert_eq "$(meaning_of $'version=1\n[portal é"\\\e\xff]')" \
 		'[{"name":"é\"\\\u001b�","backends":[],"rules":[]}]'
@@ -112,5 +208,5 @@ test_the_manual_has_every_command() {
 		assert_match "$manual" $'\n'" {7}$command "
 		count=$((count + 1))
 	done < <(srpctl --help | sed -n 's/^  \([a-z][a-z ]*\) .*/\1/p')
-	assert_true "$count >= 14" commands
+	assert_true "$count >= 21" commands
 }

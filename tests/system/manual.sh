@@ -10,30 +10,7 @@
 . tests/lib/initiator.sh
 . tests/lib/portal.sh
 . tests/lib/multipath.sh
-
-# blocks PAGE FIRST [LAST]: those blocks, with our fabric in place of the examples' hardware.
-blocks() {
-	awk -v first="$2" -v last="${3:-$2}" '
-		{ match($0, /^ */) }
-		/\.\. code-block:: sh$/ { wanted = ++count >= first && count <= last
-			outer = RLENGTH; inner = 0; next }
-		NF && RLENGTH <= outer { wanted = 0 }
-		wanted && NF { if (!inner) inner = RLENGTH; print substr($0, inner + 1) }' \
-		"$SRP_TOP/Documentation/$1.rst" |
-		sed -e "s/mlx5_0/softib2/; s/0x0002c90300a1b2c0/0x$SERVICE/" \
-			-e "s/fe80::2:c903:a1:b2c1/$(gid_of 1)/; s/fe80::2:c903:a1:b2c2/$(gid_of 3)/" \
-			-e "s/0002c90300a1b2c1/0651000000000201/; s/0x0002c90300ffee01/$(guid_of 0)/"
-}
-
-# follow PAGE FIRST [LAST]: in this shell, as a reader would. What they print is left in "out".
-follow() {
-	blocks "$@" >/run/commands
-	[[ -s /run/commands ]] || fail "$1 has no block $2"
-	# shellcheck source=/dev/null
-	. /run/commands >/run/out
-	out=$(</run/out)
-	echo "$out"
-}
+. tests/lib/manual.sh
 
 suite_setup() {
 	local hca
@@ -142,7 +119,7 @@ test_multipath() {
 test_no_block_was_left_out() {
 	assert_eq "$(awk '$1 ~ /^(follow|blocks)$/ && $3 ~ /^[0-9]+$/ {
 			for (n = $3; n <= ($4 ~ /^[0-9]+$/ ? $4 : $3); n++) print $2, n }' \
-		"${BASH_SOURCE[0]}" | sort -u)" \
+		tests/{host,system}/*.sh | sort -u)" \
 		"$(cd Documentation && awk '/\.\. code-block:: sh$/ { print FILENAME, ++n[FILENAME] }' \
 			./*.rst | sed 's|^\./||; s/\.rst//' | sort)" "blocks that a case follows"
 }

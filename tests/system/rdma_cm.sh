@@ -78,6 +78,7 @@ test_rxe_ipv6_with_a_scope() {
 test_srpctl_connects_by_address() {
 	assert_match "$(srpctl connect --port rxe0 "$IDS,dest=10.1.0.1:5555")" \
 		'rxe0:1 +10.1.0.1:5555 +- +live +/dev/sd'
+	assert_match "$(srpctl connect "$IDS,dest=[fd02::1]:5555")" 'siw0:1 .* live +/dev/sd'
 }
 
 test_siw_ipv4() {

@@ -11,6 +11,7 @@
 . tests/lib/target.sh
 . tests/lib/initiator.sh
 . tests/lib/portal.sh
+. tests/lib/srpctl.sh
 
 TARGET=fe80::651:0:0:201
 FRONT=fe80::651:0:0:301
@@ -19,27 +20,6 @@ OTHER_TARGET=fe80::651:0:0:501
 IDS=("id_ext=$SERVICE" "ioc_guid=$SERVICE" "service_id=$SERVICE")
 HISTORY=${ADD_TARGET%/*}/login_history
 TRACING=/sys/kernel/debug/tracing
-NL=$'\n'
-
-# expect STATUS COMMAND...: sets out and err.
-expect() {
-	local status=0
-
-	"${@:2}" >/run/out 2>/run/err || status=$?
-	out=$(</run/out) err=$(</run/err)
-	assert_eq "$status" "$1" "status of '${*:2}', which said '$out$err'"
-}
-
-# says STATUS REGEX ARGUMENT...: srpctl ends like that.
-says() {
-	expect "$1" srpctl "${@:3}"
-	assert_match "$err$NL$out" "$2"
-}
-
-# assert_json FILTER EXPECTED: about the last output.
-assert_json() {
-	assert_eq "$(jq -c "$1" /run/out)" "$2" "$1"
-}
 
 # assert_host ATTRIBUTE=VALUE...
 assert_host() {
@@ -99,6 +79,18 @@ test_discover() {
 	says 3 "no local port named 'mlx5_0'.*one of softib0:1 softib1:1" discover -p mlx5_0
 }
 
+# The real ibsrpdm buffers its output but not its complaints, which then land within a line.
+test_discovery_keeps_the_two_streams_apart() {
+	local i
+
+	mkdir -p /run/many
+	for ((i = 1; i < 100; i++)); do target_line $i; done >/run/many/lines
+	printf '#!/bin/sh\nhead -c 4096 %s; echo complaint >&2; tail -c +4097 %s\n' /run/many/lines{,} |
+		install /dev/stdin /run/many/ibsrpdm
+	PATH=/run/many:$PATH expect 0 srpctl --json discover --port softib0
+	assert_json '.targets | length' 99
+}
+
 test_connect_prints_a_usable_disk() {
 	says 0 "host[0-9]+ +softib0:1 +$TARGET +- +live +(/dev/sd[a-z]+)$" connect "$TARGET" queue_size=9
 	assert_eq "$(blockdev --getsize64 "${BASH_REMATCH[1]}")" $((32 << 20))
@@ -121,6 +113,82 @@ test_connect_takes_a_target_as_people_write_it() {
 	done
 }
 
+test_connect_reads_ids_as_the_driver_does() {
+	says 0 live connect "$TARGET" "${IDS[@]}" id_ext=651:0:0:5e71 initiator_ext=0:0:0:0
+	says 0 'already connected' connect 651:0:0:201 ioc_guid=6:51:0:0:0:0:5e:71
+}
+
+test_connect_is_quiet_about_partitions() {
+	expect 0 srpctl connect "$TARGET"
+	assert_eq "$err" '' warnings
+}
+
+test_connect_says_what_it_has_not_applied() {
+	says 0 live connect "$TARGET" "${IDS[@]}" queue_size=9 dev_loss_tmo=OFF reconnect_delay=3
+	find_host
+	assert_eq "$(cat "$RPORT"/{reconnect_delay,fast_io_fail_tmo,dev_loss_tmo} | xargs)" '3 15 off'
+	expect 0 srpctl --json connect "$TARGET" "${IDS[@]}" queue_size=9 dev_loss_tmo=off
+	assert_json '[.changed, .paths[].ignored_options]' '[false,[]]'
+	# The first of these timers fits only after the second.
+	says 0 'not applied: queue_size=8 max_sect=64'"$NL" --json connect "$TARGET" "${IDS[@]}" \
+		queue_size=8 max_sect=64 dev_loss_tmo=7 fast_io_fail_tmo=2
+	assert_json '[.changed, (.hosts[] | .can_queue, .fast_io_fail_tmo, .dev_loss_tmo)]' '[true,9,2,7]'
+}
+
+test_connect_fails_for_a_host_that_is_reconnecting() {
+	login 1
+	trap 'target_enable "$(gid_of 1)" 1' EXIT
+	target_enable "$(gid_of 1)" 0
+	wait_for 20 file_is "$HOST/last_error" '*disabled'
+	says 4 "${HOST##*/} is reconnecting: .*disabled" connect "$TARGET" "${IDS[@]}"
+}
+
+test_module_parameters_give_the_defaults() {
+	local dir=/sys/module/ib_srp/parameters
+
+	assert_file $dir/keepalive_ms auto
+	assert_refused $dir/ack_timeout_ms 60001 Invalid
+	trap 'set_attributes /sys/module/ib_srp/parameters keepalive_ms=AUTO ack_timeout_ms=0' EXIT
+	set_attributes $dir keepalive_ms=900 ack_timeout_ms=400
+	login 1 ack_timeout_ms=500,fast_io_fail_tmo=off
+	assert_host keepalive_ms=900 ack_timeout_ms=500
+	assert_file "$RPORT/fast_io_fail_tmo" off
+}
+
+test_reconnect_starts_from_the_given_address() {
+	will_change_portals
+	target_port "$(gid_of 5)"
+	login 2
+	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 5)"
+	reconnect
+	assert_host "dgid=$(gid_of 1)"
+	says 0 "$FRONT +fe80::651:0:0:601 +live +$DISK" reconnect "$DISK"
+	verify_io
+	# If the portal refuses, the host finds its way back.
+	set_attributes "$PORTALS/front/backends/b" drain=1
+	says 5 'reconnect failed: login refused' reconnect "$DISK"
+	wait_for 20 file_is "$HOST/reconnects" 3
+	assert_host "dgid=$(gid_of 5)"
+	assert_refused "$HOST/reconnect" 0 Invalid
+	login 4 initiator_ext=2
+	says 2 'exactly one host' reconnect softib0:1
+}
+
+test_json_says_what_has_changed() {
+	local step
+
+	will_change_portals
+	for step in "true connect $TARGET ${IDS[*]}" "false connect $TARGET ${IDS[*]}" 'false list' \
+		"false disconnect -n $TARGET" "true disconnect --missing-ok host999 $TARGET" \
+		"false disconnect --missing-ok $TARGET" 'true portal drain front b' \
+		'false portal drain front b' 'true portal save /run/again' 'false portal save /run/again' \
+		'true portal remove --missing-ok back' 'false portal remove --missing-ok back'; do
+		# shellcheck disable=SC2086
+		expect 0 srpctl --json ${step#* }
+		assert_match "$out" "\"changed\": ${step%% *},"
+	done
+}
+
 test_connect_to_all_that_a_port_sees() {
 	# Only one target lets this initiator in, and the others must not keep us from it.
 	says 5 "ACL.*softib0:1 +$OTHER_TARGET +- +live" connect softib0:1 initiator_ext=2
@@ -140,6 +208,8 @@ test_connect_explains_failures() {
 	says 5 "ACL.*Try: add 0x00000000000000070651000000000101 to" \
 		connect "$TARGET" "${IDS[@]}" initiator_ext=7
 	says 5 'nothing listens.*Try: start the target' connect "$TARGET" "${IDS[@]}" service_id=5
+	says 2 "unknown option 'already logged in'" connect "$TARGET" "${IDS[@]}" 'already logged in=1'
+	says 2 'timers do not fit' connect "$TARGET" "${IDS[@]}" dev_loss_tmo=5
 	says 2 "bad value '0' for queue_size" connect "$TARGET" "${IDS[@]}" queue_size=0
 	login 1
 	says 6 'already logged in.*Try: .*initiator_ext' connect "$OTHER_TARGET" "${IDS[@]}"
@@ -163,6 +233,8 @@ test_list_and_show() {
 	expect 0 srpctl --json show
 	assert_json '[(.ports | length), (.hosts[] | .state, .dgid, .redirects, .disks[].bytes)]' \
 		"[6,\"live\",\"$TARGET\",1,33554432]"
+	says 0 "softib0:1 +$FRONT" list softib0
+	says 0 'DISKS$' list softib1:1
 	says 3 "'host999' names no SRP host" show host999
 }
 
@@ -373,7 +445,7 @@ test_completion() {
 	completes '--json dis' 'discover disconnect'
 	completes 'connect --port softib3' softib3:1
 	completes 'connect --port softib3:' 1
-	completes 'disconnect --f' --force
+	completes 'disconnect --f' '--force --forget'
 	completes 'disconnect ' "${HOST##*/}"
 	completes 'portal drain ' 'back front'
 	completes 'portal drain front ' b

@@ -1,36 +1,49 @@
 # SPDX-License-Identifier: GPL-2.0
 # make [BIN=DIR]   build srpctl, here or in BIN
-# make install     with its manual page, bash completion and systemd unit
+# make install     with its manual page, bash completion, systemd units and udev rule
 
 BIN ?= .
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+RULESDIR ?= $(PREFIX)/lib/udev/rules.d
 CFLAGS ?= -O2
 DEFINES := -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -DSRP_VERSION='"$(shell cat ../../VERSION)"'
+# The kernel's code compares signed with unsigned freely.
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
-	-Wno-missing-field-initializers
+	-Wno-missing-field-initializers -Wno-sign-compare
+LIBRARIES := -pthread -ljson-c -lsmartcols
+HEADERS := json-c/json.h libsmartcols/libsmartcols.h
+
+# The parsers of the modules.
+SRP := ../../drivers/infiniband/ulp/srp
+SHARED := ../../include/rdma/ib_text.h $(SRP)/srp_options.h $(SRP)/srp_options.c
 
 PROGRAM := $(DESTDIR)$(PREFIX)/sbin/srpctl
 MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/srpctl.8
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/srpctl
-UNIT := $(DESTDIR)$(UNITDIR)/srp-portal.service
+UNITS := $(wildcard *.service *.timer)
+RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
 
 .PHONY: install uninstall clean
 
-$(BIN)/srpctl: $(wildcard *.[ch]) ../../VERSION Makefile
+$(BIN)/srpctl: $(wildcard *.[ch]) $(SHARED) ../../VERSION Makefile
+	@$(CC) $(CPPFLAGS) $(HEADERS:%=-include %) -E -x c /dev/null >/dev/null 2>&1 || { \
+		echo "srpctl needs json-c and libsmartcols: install libjson-c-dev and libsmartcols-dev," \
+			"or build only the modules with 'make modules'." >&2; exit 1; }
 	@mkdir -p $(BIN)
-	$(CC) -std=gnu11 $(DEFINES) $(WARNINGS) \
-		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+	$(CC) -std=gnu11 $(DEFINES) $(WARNINGS) -I../../include -I$(SRP) \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(wildcard *.c) $(LIBRARIES)
 
 install: $(BIN)/srpctl
 	install -D $< $(PROGRAM)
 	install -D -m 644 srpctl.8 $(MANUAL)
 	install -D -m 644 completion.sh $(COMPLETION)
-	install -D -m 644 srp-portal.service $(UNIT)
-	sed -i 's|=/usr/sbin/srpctl|=$(PREFIX)/sbin/srpctl|' $(UNIT)
+	install -D -m 644 srpctl.rules $(RULE)
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(UNITS)
+	sed -i 's|/usr/sbin/srpctl|$(PREFIX)/sbin/srpctl|' $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
 
 uninstall:
-	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(UNIT)
+	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(RULE) $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
 
 clean:
 	rm -f $(BIN)/srpctl

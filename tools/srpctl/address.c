@@ -3,52 +3,25 @@
 #include <endian.h>
 
 #include "address.h"
+#include "kernel.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
-
-/* The digits of @text without 0x or colons, or NULL. Groups must be of one width. */
-static char *bare_digits(const char *text)
-{
-	char *digits = text_of("%s", text), *end = digits;
-	size_t width;
-
-	if (!strncasecmp(text, "0x", 2))
-		text += 2;
-	width = strspn(text, HEX_DIGITS);
-	for (; width && strspn(text, HEX_DIGITS) == width; text += width + 1) {
-		end = mempcpy(end, text, width);
-		*end = '\0';
-		if (text[width] != ':')
-			return text[width] ? NULL : digits;
-	}
-	return NULL;
-}
+#include <rdma/ib_text.h>
 
 bool parse_hex(const char *text, __u64 *value)
 {
-	const char *digits = bare_digits(text);
-
-	if (!digits || strlen(digits) > 16 || (strchr(text, ':') && strlen(digits) < 16))
-		return false;
-	*value = strtoull(digits, NULL, 16);
-	return true;
+	return ib_parse_id(text, value);
 }
 
 bool parse_gid(const char *text, struct gid *gid)
 {
-	char *digits = bare_digits(text);
-	size_t len = digits ? strlen(digits) : 0;
-	__u64 halves[2];
+	u8 guid[8], bytes[16];
 
-	if (len == 16 || len == 32) {
-		gid->guid = strtoull(digits + len - 16, NULL, 16);
-		digits[len - 16] = '\0';
-		gid->prefix = strtoull(digits, NULL, 16);
-		return true;
-	}
-	if (inet_pton(AF_INET6, text, halves) != 1)
+	if (ib_parse_guid(text, guid))
+		*gid = (struct gid) { 0, get_unaligned_be64(guid) };
+	else if (ib_parse_gid(text, bytes))
+		*gid = (struct gid) { get_unaligned_be64(bytes), get_unaligned_be64(bytes + 8) };
+	else
 		return false;
-	*gid = (struct gid) { be64toh(halves[0]), be64toh(halves[1]) };
 	return true;
 }
 

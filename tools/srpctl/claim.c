@@ -1,40 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finding out who uses a host's disks. */
+/* Finding out who uses the devices below a folder in sysfs: a host's, or a logical unit's. */
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
 
-#include "host.h"
+#include "multipath.h"
 
-static bool is_node_of(const struct host *host, const char *path)
+static bool is_node_of(const char *dir, const char *path)
 {
 	struct stat node;
 
 	/* Looking at any other file could hang on a dead server. */
-	return !strncmp(path, "/dev/", 5) && !stat(path, &node) && host_has_node(host, &node);
+	return !strncmp(path, "/dev/", 5) && !stat(path, &node) && node_is_below(&node, dir);
 }
 
 /* @table is in the format of fstab, which /proc/swaps is close enough to. */
-static const struct mntent *find_entry(const struct host *host, const char *table)
+static const struct mntent *find_entry(const char *dir, const char *table)
 {
 	FILE *file = setmntent(table, "re");
 	const struct mntent *entry;
 
 	if (!file)
 		return NULL;
-	while ((entry = getmntent(file)) && !is_node_of(host, entry->mnt_fsname))
+	while ((entry = getmntent(file)) && !is_node_of(dir, entry->mnt_fsname))
 		;
 	endmntent(file);
 	return entry;
 }
 
-static const char *find_mount(const struct host *host)
+static const char *find_mount(const char *dir)
 {
-	const struct mntent *entry = find_entry(host, "/proc/mounts");
+	const struct mntent *entry = find_entry(dir, "/proc/mounts");
 
 	if (entry)
 		return text_of("%s is mounted on %s", entry->mnt_fsname, entry->mnt_dir);
-	entry = find_entry(host, "/proc/swaps");
+	entry = find_entry(dir, "/proc/swaps");
 	return entry ? text_of("%s is used for swap", entry->mnt_fsname) : NULL;
 }
 
@@ -49,29 +49,32 @@ static const char *find_holder(const struct disk *disk)
 		       read_attribute(holder, "dm/name") ?: last_part(holder));
 }
 
-static const char *find_loop(const struct host *host)
+static const char *find_loop(const char *dir)
 {
 	for (char **loop = find_paths("/sys/block", "loop*"); *loop; loop++) {
 		const char *file = attribute(*loop, "loop/backing_file");
 
-		if (is_node_of(host, file))
+		if (is_node_of(dir, file))
 			return text_of("%s backs %s", file, last_part(*loop));
 	}
 	return NULL;
 }
 
-static const char *find_process(const struct host *host)
+static const char *find_process(const char *dir)
 {
 	char file[PATH_MAX];
 
 	for (char **process = find_paths("/proc", "[0-9]*"); *process; process++) {
 		const char *pid = last_part(*process);
 
+		/* It keeps each disk open to test it, and lets go of one that is removed. */
+		if (equal(attribute(*process, "comm"), "multipathd"))
+			continue;
 		for (char **fd = find_paths(*process, "fd/*"); *fd; fd++) {
 			ssize_t len = readlink(*fd, file, sizeof(file) - 1);
 
 			file[len < 0 ? 0 : len] = '\0';
-			if (is_node_of(host, file) && strtol(pid, NULL, 10) != getpid())
+			if (is_node_of(dir, file) && strtol(pid, NULL, 10) != getpid())
 				return text_of("%s is open in %s (process %s)", file,
 					       attribute(*process, "comm"), pid);
 		}
@@ -82,8 +85,16 @@ static const char *find_process(const struct host *host)
 /* This also finds users that have no name here, such as a mount in another namespace. */
 static const char *claim(const struct disk *disk)
 {
-	if (open(disk->node, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC) >= 0)
+	static const char **claimed;
+	static size_t count;
+
+	for (size_t i = 0; i < count; i++)
+		if (equal(claimed[i], disk->dir))
+			return NULL;
+	if (open(disk->node, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC) >= 0) {
+		*APPEND(claimed, count) = disk->dir;
 		return NULL;
+	}
 	if (errno == EBUSY)
 		return text_of("%s is claimed by the kernel or by a program", disk->node);
 	/* The disk is offline. A claim would have been reported first. */
@@ -92,15 +103,40 @@ static const char *claim(const struct disk *disk)
 	return text_of("%s cannot be checked: %s", disk->node, strerror(errno));
 }
 
+static const char *find_user(const char *dir)
+{
+	return find_mount(dir) ?: find_loop(dir) ?: find_process(dir);
+}
+
 /*
  * Says who uses @host. If that is nobody, returns NULL and keeps its disks open
- * exclusively until we exit, so that none can be mounted in the meantime.
+ * exclusively until we exit, so that none can be mounted in the meantime. Unless
+ * @leaving is NULL, a map is no user if it has an active path beyond those hosts.
  */
-const char *claim_host(const struct host *host)
+const char *claim_host(const struct host *host, const struct host *leaving)
 {
-	const char *user = find_mount(host) ?: find_loop(host) ?: find_process(host);
+	const char *user = find_user(text_of("%s/device", host->dir));
 
-	for (const struct disk *disk = host_disks(host); !user && disk->node; disk++)
-		user = find_holder(disk) ?: claim(disk);
+	for (const struct disk *disk = host_disks(host); !user && disk->node; disk++) {
+		const struct map *map = leaving ? disk_map(disk->dir) : NULL;
+
+		if (!map)
+			user = find_holder(disk) ?: claim(disk);
+		else if (!active_paths(map, leaving))
+			user = text_of("%s is held by %s, which would have no active path",
+				       disk->node, map->name);
+	}
 	return user;
+}
+
+/* Likewise for one logical unit. */
+const char *claim_unit(const char *scsi_dir)
+{
+	struct disk disk = { .dir = *find_paths(scsi_dir, "block/*") };
+	const char *user = find_user(scsi_dir);
+
+	if (user || !disk.dir)
+		return user;
+	disk.node = text_of("/dev/%s", last_part(disk.dir));
+	return find_holder(&disk) ?: claim(&disk);
 }

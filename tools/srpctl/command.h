@@ -8,14 +8,41 @@
 struct request {
 	char **args;		/* after the command's name; NULL ends them */
 	const char *port;
-	bool all, dry_run, force;
+	const char *config;	/* the saved connections, or NULL for the usual file */
+	unsigned int wait;	/* in seconds */
+	bool all, dry_run, force, save, forget, unattended;
 };
+
+struct json_object;
 
 void run_discover(const struct request *request);
 void run_connect(const struct request *request);
 void run_disconnect(const struct request *request);
 void run_list(const struct request *request);
 void run_show(const struct request *request);
+void run_restore(const struct request *request);
+void run_stop(const struct request *request);
+void run_rescan(const struct request *request);
+void run_reconnect(const struct request *request);
+void run_health(const struct request *request);
+void run_metrics(const struct request *request);
+void run_report(const struct request *request);
+
+/* Each prints for people the record that a command has built. */
+void print_discover(struct json_object *record);
+void print_logins(struct json_object *record);
+void print_disconnect(struct json_object *record);
+void print_list(struct json_object *record);
+void print_show(struct json_object *record);
+void print_rescan(struct json_object *record);
+void print_health(struct json_object *record);
+void print_metrics(struct json_object *record);
+void print_report(struct json_object *record);
+
+/* watch.c. Note the portals' settings, and the file of "portal save" if these are its @args. */
+void watch_portals(char **args);
+/* Whether they are being watched, and differ now. */
+bool portals_have_changed(void);
 
 void run_portal_set(const struct request *request);
 void run_portal_backend(const struct request *request);

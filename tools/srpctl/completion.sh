@@ -45,16 +45,22 @@ _srpctl_candidates() {
 
 	shift
 	case $current:${1:-}:${2:-} in
-	-*:discover:* | -*:connect:*) printf '%s\n' --json --port ;;
-	-*:disconnect:*) printf '%s\n' --json --all --dry-run --force ;;
+	-*:discover:*) printf '%s\n' --json --port ;;
+	-*:connect:*) printf '%s\n' --json --all --config --dry-run --port --save ;;
+	-*:disconnect:*) printf '%s\n' --json --all --config --dry-run --force --forget --missing-ok ;;
+	-*:restore:*) printf '%s\n' --json --dry-run --unattended --wait ;;
+	-*:health:* | -*:metrics:* | -*:report:*) printf '%s\n' --json --config ;;
 	-*:portal:restore) printf '%s\n' --json --dry-run ;;
 	-*) printf '%s\n' --json --help --version ;;
 	*)
 		case $#:${1:-} in
-		0:) printf '%s\n' discover connect disconnect list show portal ;;
+		0:)
+			printf '%s\n' discover connect disconnect restore stop list show rescan reconnect \
+				health metrics report portal
+			;;
 		1:connect) _srpctl_ports ;;
 		*:connect) printf '%s=\n' pkey initiator_ext id_ext ioc_guid service_id dest ch_count queue_size ;;
-		*:disconnect | 1:list) _srpctl_names /sys/class/srp_host/* ;;
+		*:disconnect | *:rescan | 1:list | 1:reconnect) _srpctl_names /sys/class/srp_host/* ;;
 		1:show) _srpctl_names /sys/class/srp_host/* && _srpctl_ports ;;
 		*:portal) _srpctl_portal "${@:2}" ;;
 		esac
@@ -85,7 +91,7 @@ _srpctl() {
 		COMPREPLY+=("$word")
 	done <<<"$candidates"
 	case ${words[*]}:${COMPREPLY[*]} in
-	'portal save:' | 'portal restore:') compopt -o default ;;
+	'portal save:' | 'portal restore:' | restore: | stop:) compopt -o default ;;
 	*=) compopt -o nospace ;;
 	esac
 }

@@ -1,23 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* srpctl connect: from a GID to a line for add_target, and from there to disks or a cause. */
-#include "address.h"
-#include "advice.h"
-#include "command.h"
+/* srpctl connect: from a GID, a port or an IP address to the logins that it stands for. */
 #include "discover.h"
-#include "host.h"
+#include "saved.h"
 
-#define DISK_WAIT_SECONDS	30
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 /* What the user asked for. */
 struct wish {
 	const char *port;
 	const char *options;	/* each after a comma */
-	bool has_gid;
+	const char **dests;	/* those items, which are not among @options */
+	size_t dest_count;
+	bool all, has_gid;
 	struct gid gid;
-};
 
-static struct host *connected;
-static size_t connected_count;
+	struct login *logins;
+	size_t count;
+};
 
 static void take_target(struct wish *wish, const char *text)
 {
@@ -33,127 +32,95 @@ static void take_target(struct wish *wish, const char *text)
 	wish->port = text;
 }
 
+static void take_option(struct wish *wish, const char *item)
+{
+	const char *fault = check_item(item);
+	char **items;
+
+	if (fault)
+		die(STATUS_USAGE, NULL, "%s", fault);
+	if (equal(item_name(item), "dest")) {
+		*APPEND(wish->dests, wish->dest_count) = plain_item(item);
+		return;
+	}
+	items = line_items(text_of("%s,%s", wish->options, plain_item(item)));
+	for (wish->options = ""; *items; items++)
+		wish->options = text_of("%s,%s", wish->options, *items);
+}
+
 static struct wish parse_wish(const struct request *request)
 {
-	struct wish wish = { .port = request->port, .options = "" };
+	struct wish wish = { .port = request->port, .options = "", .all = request->all };
 	bool empty = true;
 	char *item;
 
 	for (char **arg = request->args; *arg; arg++) {
-		for (char *rest = *arg; (item = strsep(&rest, ",\r\n"));) {
+		char *rest = *arg + str_has_prefix(*arg, BYTE_ORDER_MARK);
+
+		while ((item = strsep(&rest, ",\r\n"))) {
 			if (!*trim(item))
 				continue;
 			empty = false;
 			if (!strchr(item, '=') || option_value(item, "dgid"))
 				take_target(&wish, option_value(item, "dgid") ?: trim(item));
 			else
-				wish.options = text_of("%s,%s", wish.options, trim(item));
+				take_option(&wish, trim(item));
 		}
 	}
-	if (empty || (!wish.has_gid && !wish.port && !option_value(wish.options, "dest")))
-		die(STATUS_USAGE, "take a GID from 'srpctl discover'", "the target is missing");
+	if (!wish.all && (empty || (!wish.has_gid && !wish.port && !wish.dest_count)))
+		die(STATUS_USAGE, "take a GID from 'srpctl discover', or give --all",
+		    "the target is missing");
 	return wish;
 }
 
-/* The driver's words for the failure of @line, from what its history has gained since @before. */
-static const char *find_cause(const struct port *port, const char *line, const char *before)
+/* For one target, a session with an extension that the user once chose is another path. */
+static enum sharing sharing_of(const struct wish *wish)
 {
-	const char *entry = attribute(port->srp_dir, "login_history"), *ours;
-	__u64 id_ext = 0;
+	if (option_value(wish->options, "initiator_ext"))
+		return SAME_EXTENSION;
+	return wish->all || (!wish->has_gid && !wish->dest_count) ? ANY_EXTENSION :
+								    DAEMONS_EXTENSION;
+}
 
-	option_hex(line, "id_ext", &id_ext);
-	ours = text_of(" id_ext=%016llx login failed: ", id_ext);
-	while (strncmp(entry, before, strlen(entry))) {
-		size_t len = strcspn(entry, "\n");
-		const char *text = text_of("%.*s", (int)len, entry);
-		const char *cause = strstr(text, "add_target refused: ");
+static bool has_twin(const struct wish *wish, const struct login *login)
+{
+	for (const struct login *other = wish->logins; other < wish->logins + wish->count; other++)
+		if (other->port == login->port && other->options.id_ext == login->options.id_ext &&
+		    other->options.ioc_guid == login->options.ioc_guid)
+			return true;
+	return false;
+}
 
-		if (cause || strstr(text, ours))
-			return cause ?: strstr(text, "login failed: ");
-		entry += len + !!entry[len];
+/* Without --all the extension is 0 where it can be, as that is what most ACLs list. */
+static void add_login(struct wish *wish, struct login login)
+{
+	login.asked = wish->options;
+	if (login.sharing != SAME_EXTENSION && (wish->all || has_twin(wish, &login)))
+		set_extension(&login, path_extension(&login.options));
+	*APPEND(wish->logins, wish->count) = login;
+}
+
+/* As in add_target, the last dest counts; but with --all, each is a path. */
+static void plan_by_ip(struct wish *wish, const struct port *ports)
+{
+	for (size_t i = wish->all ? 0 : wish->dest_count - 1; i < wish->dest_count; i++) {
+		const char *line = text_of("%s%s", wish->dests[i], wish->options);
+
+		add_login(wish, wish->port && !ports[1].name ?
+				new_login(ports, line, sharing_of(wish)) :
+				routed_login(ports, line, sharing_of(wish)));
 	}
-	return NULL;
 }
 
-/* The first byte of the INQUIRY data is 0 only for a disk that is really there. */
-static bool is_disk(const char *scsi_dir)
+static void plan_directly(struct wish *wish, const struct port *port)
 {
-	FILE *inquiry = fopen(text_of("%s/inquiry", scsi_dir), "re");
-	bool disk = inquiry && !fgetc(inquiry);
+	do {
+		const char *line = text_of("dgid=%016llx%016llx,pkey=ffff%s",
+					   wish->gid.prefix ?: port->gid.prefix, wish->gid.guid,
+					   wish->options);
 
-	if (inquiry)
-		fclose(inquiry);
-	return disk;
-}
-
-/* The scan is over when add_target returns, but sd takes the disks in its own time. */
-static bool disks_are_ready(const void *context)
-{
-	const struct host *host = context;
-
-	for (char **scsi = find_paths(host->dir, "device/target*/*:*:*:*"); *scsi; scsi++) {
-		const char *block = *find_paths(*scsi, "block/*");
-
-		if (!is_disk(*scsi))
-			continue;
-		if (!block || !exists(text_of("/dev/%s", last_part(block))) ||
-		    !*find_paths(block, "bdi"))
-			return false;
-	}
-	return true;
-}
-
-/* The host of @line. The driver allows one for each initiator_ext. */
-static const struct host *find_host(const struct port *port, const char *line, bool same_address)
-{
-	const struct host *host = hosts_of_target(port->name, line, same_address), *newest = NULL;
-	__u64 wanted = 0, extension;
-
-	option_hex(line, "initiator_ext", &wanted);
-	/* The kernel's own ib_srp does not show the extension. */
-	for (; host->name; host++)
-		if (!parse_hex(attribute(host->dir, "initiator_ext"), &extension) ||
-		    extension == wanted)
-			newest = host;
-	return newest;
-}
-
-static void log_in(const struct port *port, const char *line)
-{
-	const char *history = attribute(port->srp_dir, "login_history");
-	int err = write_attribute(port->srp_dir, "add_target", line);
-	const struct host *host = !err || err == EEXIST ? find_host(port, line, err) : NULL;
-
-	if (!exists(port->srp_dir))
-		die(STATUS_FAILED, "modprobe ib_srp", "ib_srp is not loaded");
-	if (advice_for_errno(err))
-		die(STATUS_FAILED, advice_for_errno(err), "cannot log in: %s", strerror(err));
-	if (!host) {
-		fail_with_advice(port, line,
-				 find_cause(port, line, history) ?:
-				 text_of("login failed: %s", strerror(err ?: ECONNABORTED)));
-		return;
-	}
-	if (err)
-		note("already connected, as %s", host->name);
-	if (!wait_until(disks_are_ready, host, DISK_WAIT_SECONDS))
-		note("%s: a disk has not appeared yet; is sd_mod loaded?", host->name);
-	else if (!host_disks(host)->node)
-		note("%s: the target shows no disk to this initiator", host->name);
-	*APPEND(connected, connected_count) = *host;
-}
-
-static void log_in_directly(const struct port *port, struct wish *wish)
-{
-	struct gid local = {};
-
-	if (!wish->has_gid) {
-		log_in(port, wish->options);
-		return;
-	}
-	parse_gid(attribute(port->dir, "gids/0"), &local);
-	log_in(port, text_of("dgid=%016llx%016llx,pkey=ffff%s",
-			     wish->gid.prefix ?: local.prefix, wish->gid.guid, wish->options));
+		add_login(wish, new_login(port++, line, sharing_of(wish)));
+	} while (wish->all && port->name);
 }
 
 /* Whether option @name, if @options has it, is the same in @line. */
@@ -165,53 +132,87 @@ static bool agrees(const char *options, const char *line, const char *name)
 	       (option_hex(line, name, &found) && found == wanted);
 }
 
-static bool same_target(const char *a, const char *b)
+/* A target is listed once for each partition that we share. */
+static bool is_planned(const struct wish *wish, const struct login *login)
 {
-	return equal(option_value(a, "dgid"), option_value(b, "dgid")) && agrees(a, b, "id_ext") &&
-	       agrees(a, b, "ioc_guid");
+	for (const struct login *other = wish->logins; other < wish->logins + wish->count; other++)
+		if (other->port == login->port && equal(other->address, login->address) &&
+		    other->options.id_ext == login->options.id_ext &&
+		    other->options.ioc_guid == login->options.ioc_guid)
+			return true;
+	return false;
 }
 
-/* Returns whether @port sees any target that is wished for. */
-static bool log_in_to_discovered(const struct port *port, const struct wish *wish)
+static void plan_discovered(struct wish *wish, const struct port *port)
 {
-	char **lines = discover(port);
-	bool found = false;
+	for (char **line = discover(port); *line; line++) {
+		struct login login = new_login(port, text_of("%s%s", *line, wish->options),
+					       sharing_of(wish));
 
-	for (char **line = lines; *line; line++) {
-		char **first = lines;
-
-		/* A target is listed once for each partition that we share. */
-		while (!same_target(*first, *line))
-			first++;
-		if (first != line || !agrees(wish->options, *line, "id_ext") ||
-		    !agrees(wish->options, *line, "ioc_guid") ||
-		    (wish->has_gid && !gid_matches(&wish->gid, option_value(*line, "dgid"))))
-			continue;
-		found = true;
-		log_in(port, text_of("%s%s", *line, wish->options));
+		if (agrees(wish->options, *line, "id_ext") &&
+		    agrees(wish->options, *line, "ioc_guid") && !is_planned(wish, &login) &&
+		    (!wish->has_gid || gid_matches(&wish->gid, login.address)))
+			add_login(wish, login);
 	}
-	return found;
+}
+
+static void plan(struct wish *wish)
+{
+	const struct port *port = need_ports(wish->port);
+
+	if (wish->dest_count) {
+		plan_by_ip(wish, port);
+	} else if (wish->has_gid && option_value(wish->options, "id_ext") &&
+		   option_value(wish->options, "ioc_guid") &&
+		   option_value(wish->options, "service_id")) {
+		plan_directly(wish, usable_ports(port, true));
+	} else {
+		/* One target takes one path, unless all are asked for. */
+		for (port = usable_ports(port, true); port->name; port++)
+			if (wish->all || !wish->has_gid || !wish->count)
+				plan_discovered(wish, port);
+		if (!wish->count)
+			fail(STATUS_NOT_FOUND,
+			     "see 'srpctl discover', or also give id_ext=, ioc_guid= and service_id=",
+			     "no such target was discovered: it is down, or has no path or partition in common with us");
+	}
+	APPEND(wish->logins, wish->count);
+}
+
+/* An ACL that refuses 0 may have been made for srp_daemon; or another path may have taken 0. */
+static void try_other_extension(struct wish *wish)
+{
+	for (struct login *login = wish->logins; login->line; login++) {
+		bool taken = login->problem.status == STATUS_IN_USE && !wish->has_gid;
+
+		if ((!login->problem.by_acl && !taken) || login->sharing == SAME_EXTENSION ||
+		    login->options.initiator_ext || srp_uses_rdma_cm(&login->options))
+			continue;
+		set_extension(login, path_extension(&login->options));
+		login->problem = (struct problem) {};
+	}
+	log_in(wish->logins);
 }
 
 void run_connect(const struct request *request)
 {
 	struct wish wish = parse_wish(request);
-	bool rdma_cm = option_value(wish.options, "dest");
-	const struct port *port = usable_ports(need_ports(wish.port), !rdma_cm);
 
-	if (rdma_cm || (wish.has_gid && option_value(wish.options, "id_ext") &&
-			option_value(wish.options, "ioc_guid") &&
-			option_value(wish.options, "service_id"))) {
-		log_in_directly(port, &wish);
-	} else {
-		while (port->name && !log_in_to_discovered(port, &wish))
-			port++;
-		if (!port->name)
-			fail(STATUS_NOT_FOUND,
-			     "see 'srpctl discover', or also give id_ext=, ioc_guid= and service_id=",
-			     "no such target was discovered: it is down, or has no path or partition in common with us");
+	if (request->config && !request->save)
+		die(STATUS_USAGE, NULL, "--config needs --save");
+	/* A file that is wrong changes nothing. */
+	if (request->save)
+		check_saved(request->config);
+	plan(&wish);
+	find_sessions(wish.logins);
+	if (!request->dry_run) {
+		log_in(wish.logins);
+		try_other_extension(&wish);
+		for (const struct login *login = wish.logins; login->line; login++)
+			if (login->host)
+				unpause(login);
 	}
-	APPEND(connected, connected_count);
-	if (connected->name || json_wanted)
-		print_hosts(connected);
+	conclude(wish.logins, request);
+	if (request->save && !request->dry_run)
+		save_logins(request->config, wish.logins);
 }

@@ -1,26 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
-/* srpctl disconnect. If any disk is in use, no host is touched. */
-#include "command.h"
-#include "host.h"
+/* srpctl disconnect and srpctl stop. */
+#include "multipath.h"
+#include "program.h"
+#include "record.h"
+#include "saved.h"
 
 #define REMOVAL_SECONDS	120
+#define UDEV_SECONDS	5
 
-static struct host *choose_hosts(const struct request *request)
+static bool dry_run;
+
+/* Also those of the @saved connections that are named, which may have none. */
+static struct host *choose_hosts(const struct request *request, struct login *saved)
 {
 	struct host *hosts = NULL;
-	size_t count = 0, i;
+	size_t count = 0;
 
-	if (request->all == !!*request->args)
-		die(STATUS_USAGE, "'srpctl list' shows the hosts", "name a host, or give --all");
-	if (request->all)
-		return find_hosts(NULL);
 	for (char **name = request->args; *name; name++) {
-		for (const struct host *host = need_hosts(*name); host->name; host++) {
-			for (i = 0; i < count && !equal(hosts[i].name, host->name); i++)
-				;
-			if (i == count)
-				*APPEND(hosts, count) = *host;
+		const struct host *host = find_hosts(*name);
+		bool found = host->name;
+
+		for (; host->name; host++)
+			add_once(&hosts, &count, host);
+		for (struct login *login = saved; login->line; login++) {
+			if (strcasecmp(*name, login->name) &&
+			    !names_address(*name, login->address) &&
+			    !(login->port && port_has_name(login->port, *name)))
+				continue;
+			found = true;
+			login->chosen = true;
+			if (login->host)
+				add_once(&hosts, &count, login->host);
 		}
+		if (!found)
+			fail_no_host(*name);
 	}
 	APPEND(hosts, count);
 	return hosts;
@@ -35,7 +48,7 @@ static bool is_gone(const void *context)
 	return stat(host->dir, &dir) || dir.st_ino != host->inode;
 }
 
-static bool log_out(const struct host *host)
+static bool start_removal(const struct host *host)
 {
 	int err = write_attribute(host->rport_dir, "delete", "1");
 
@@ -45,19 +58,33 @@ static bool log_out(const struct host *host)
 		     strerror(err));
 		return false;
 	}
-	if (wait_until(is_gone, host, REMOVAL_SECONDS))
-		return true;
-	fail(STATUS_FAILED, "read the kernel's log with 'dmesg'", "%s is still there after %d s",
-	     host->name, REMOVAL_SECONDS);
-	return false;
+	mark_changed();
+	return true;
 }
 
-void run_disconnect(const struct request *request)
+/* All at once, as each may have to wait for its writes in doubt. */
+static void log_out(const struct host *host)
 {
-	const struct host *hosts = choose_hosts(request), *host;
+	struct json_object *gone = add_list(record_root(), "disconnected");
+	struct host *leaving = NULL;
+	size_t count = 0;
 
-	for (host = hosts; host->name && !request->force; host++) {
-		const char *user = claim_host(host);
+	for (; host->name; host++)
+		if (dry_run || start_removal(host))
+			*APPEND(leaving, count) = *host;
+	for (host = leaving; count--; host++) {
+		if (dry_run || wait_until(is_gone, host, REMOVAL_SECONDS))
+			add_text(gone, NULL, host->name);
+		else
+			fail(STATUS_FAILED, "read the kernel's log with 'dmesg'",
+			     "%s is still there after %d s", host->name, REMOVAL_SECONDS);
+	}
+}
+
+static void check_unused(const struct host *hosts)
+{
+	for (const struct host *host = hosts; host->name; host++) {
+		const char *user = claim_host(host, hosts);
 
 		if (user && geteuid())
 			die(STATUS_FAILED, "run this as root", "%s: %s", host->name, user);
@@ -65,17 +92,124 @@ void run_disconnect(const struct request *request)
 			fail(STATUS_IN_USE, "stop using it; --force may lose unwritten data",
 			     "%s is in use: %s", host->name, user);
 	}
+}
+
+static void forget(const struct request *request, const struct login *login,
+		   const struct host *hosts)
+{
+	const char **names = NULL;
+	struct json_object *list;
+	size_t count = 0;
+
+	for (; login->line; login++)
+		if (request->all || login->chosen ||
+		    (login->host && is_among(hosts, login->host->name)))
+			*APPEND(names, count) = login->name;
+	APPEND(names, count);
+	if (!dry_run && *names)
+		forget_connections(request->config, names);
+	for (list = add_list(record_root(), "forgotten"); *names; names++)
+		add_text(list, NULL, *names);
+}
+
+/* If any disk is in use, no host is touched. */
+void run_disconnect(const struct request *request)
+{
+	struct login none = {}, *saved = &none;
+	const struct host *hosts;
+	struct config config;
+
+	dry_run = request->dry_run;
+	if (request->all == !!*request->args)
+		die(STATUS_USAGE, "'srpctl list' shows the hosts", "name a host, or give --all");
+	if (request->config && !request->forget)
+		die(STATUS_USAGE, NULL, "--config needs --forget");
+	if (request->forget) {
+		check_saved(request->config);
+		config = read_saved(request->config, false);
+		saved = saved_logins(&config);
+	}
+	hosts = request->all ? find_hosts(NULL) : choose_hosts(request, saved);
+	if (!request->force && !has_failed())
+		check_unused(hosts);
 	if (has_failed())
 		return;
-	if (json_wanted)
-		json_array("disconnected");
-	for (host = hosts; host->name; host++) {
-		if (!request->dry_run && !log_out(host))
+	if (request->forget)
+		forget(request, saved, hosts);
+	for (const struct host *host = hosts; host->name && !dry_run; host++)
+		pause_host(host);
+	log_out(hosts);
+}
+
+static bool has_only(const struct map *map, const struct host *hosts)
+{
+	for (const struct path *path = map->paths; path->node; path++)
+		if (!is_among(hosts, path->host))
+			return false;
+	return map->paths->node;
+}
+
+static bool has_host_in_use(const struct map *map, const struct host *hosts)
+{
+	for (const struct map *other = all_maps(); other->name; other++)
+		for (const struct path *path = map->paths; path->node; path++)
+			if (map_has_host(other, path->host) && exists(other->dir) &&
+			    (!has_only(other, hosts) || !map_is_idle(other)))
+				return true;
+	return false;
+}
+
+/* A map that has lost its last path may queue I/O for ever, so it has to go first. */
+static void flush_idle_maps(const struct host *hosts)
+{
+	for (const struct map *map = all_maps(); map->name; map++) {
+		struct outcome flush;
+
+		if (!has_only(map, hosts) || has_host_in_use(map, hosts))
 			continue;
-		if (json_wanted)
-			json_string(NULL, host->name);
+		flush = RUN("multipath", "-f", text_of("/dev/%s", last_part(map->dir)));
+		if (flush.ok)
+			mark_changed();
 		else
-			printf("%s %s\n", request->dry_run ? "Would disconnect" : "Disconnected",
-			       host->name);
+			note("cannot remove %s: multipath: %s", map->name, outcome_text(&flush));
 	}
+}
+
+static bool is_unused(const void *host)
+{
+	return !claim_host(host, NULL);
+}
+
+/* For shutdown. What is in use stays whole, as the root file system may be on it. */
+void run_stop(const struct request *request)
+{
+	const struct config config = read_saved(request->args[0] ?: request->config, false);
+	struct host *hosts = NULL, *unused = NULL;
+	size_t count = 0, unused_count = 0;
+	unsigned int seconds = UDEV_SECONDS;
+
+	for (const struct login *login = saved_logins(&config); login->line; login++)
+		if (login->host)
+			add_once(&hosts, &count, login->host);
+	APPEND(hosts, count);
+	flush_idle_maps(hosts);
+	for (const struct host *host = hosts; host->name; host++) {
+		/* udev looks at each disk that has just been freed. Wait for it once. */
+		if (wait_until(is_unused, host, seconds)) {
+			*APPEND(unused, unused_count) = *host;
+			continue;
+		}
+		seconds = 0;
+		note("%s stays: %s", host->name, claim_host(host, NULL) ?: "it was in use");
+	}
+	APPEND(unused, unused_count);
+	log_out(unused);
+}
+
+void print_disconnect(struct json_object *record)
+{
+	for (struct json_object **name = items_in(record, "forgotten"); *name; name++)
+		printf("%s %s\n", dry_run ? "Would forget" : "Forgot", printable(as_text(*name)));
+	for (struct json_object **host = items_in(record, "disconnected"); *host; host++)
+		printf("%s %s\n", dry_run ? "Would disconnect" : "Disconnected", as_text(*host));
 }

@@ -1,38 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-
-#include "address.h"
-#include "advice.h"
 #include "command.h"
 #include "discover.h"
-#include "host.h"
+#include "login.h"
+#include "program.h"
+#include "record.h"
 
-/* In the driver's words, so that the same advice applies. */
-static const char *why_unusable(const struct port *port, bool infiniband_only)
-{
-	if (infiniband_only && !port_is_infiniband(port))
-		return "not an InfiniBand port";
-	if (equal(port_state(port), "down"))
-		return "the local port is down";
-	return port_is_active(port) ? NULL : "no subnet manager has activated the local port";
-}
-
-struct port *usable_ports(struct port *ports, bool infiniband_only)
+struct port *usable_ports(const struct port *ports, bool infiniband_only)
 {
 	struct port *usable = NULL;
 	size_t count = 0;
 
 	for (const struct port *port = ports; port->name; port++)
-		if (!why_unusable(port, infiniband_only))
+		if (!port_problem(port, infiniband_only).status)
 			*APPEND(usable, count) = *port;
 	if (count) {
 		APPEND(usable, count);
 		return usable;
 	}
 	for (const struct port *port = ports; port->name; port++)
-		fail_with_advice(port, "", why_unusable(port, infiniband_only));
+		fail_with(port->name, port_problem(port, infiniband_only));
 	finish();
 }
 
@@ -53,31 +39,12 @@ static char *umad_device(const struct port *port)
 	    port->name);
 }
 
-/* Returns what it prints, complaints included. */
-static FILE *start_ibsrpdm(const struct port *port, pid_t *pid)
-{
-	char *const argv[] = { "ibsrpdm", "-c", "-d", umad_device(port), NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2], err;
-
-	if (pipe2(ends, O_CLOEXEC))
-		die(STATUS_FAILED, NULL, "cannot make a pipe: %s", strerror(errno));
-	err = posix_spawn_file_actions_init(&actions) ?:
-	      posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) ?:
-	      posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO) ?:
-	      posix_spawnp(pid, argv[0], &actions, NULL, argv, environ);
-	if (err)
-		die(STATUS_FAILED, "install the package srptools, and have /usr/sbin in PATH",
-		    "cannot run ibsrpdm: %s", strerror(err));
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	return fdopen(ends[0], "r");
-}
-
 /* A target chooses the text of its id_ext, so only numbers are taken over. */
 static char *rebuild(const char *line)
 {
 	__u64 id_ext, ioc_guid, pkey, service_id, io_class;
+	const char *iu_size = option_value(line, "max_it_iu_size");
+	u32 bytes;
 	struct gid gid;
 	char *clean;
 
@@ -90,70 +57,83 @@ static char *rebuild(const char *line)
 	clean = text_of("%s,pkey=%04llx,service_id=%016llx", clean, pkey, service_id);
 	if (option_hex(line, "io_class", &io_class))
 		clean = text_of("%s,io_class=%04llx", clean, io_class);
+	if (iu_size && !kstrtou32(iu_size, 10, &bytes) && bytes <= INT_MAX)
+		clean = text_of("%s,max_it_iu_size=%u", clean, bytes);
 	return clean;
 }
 
 char **discover(const struct port *port)
 {
-	char **lines = NULL, *line = NULL;
-	size_t count = 0, size;
-	int status = -1;
-	FILE *output;
-	pid_t pid;
+	struct outcome ibsrpdm = RUN("ibsrpdm", "-c", "-d", umad_device(port));
+	struct srp_options options;
+	char **lines = NULL;
+	size_t count = 0;
 
-	output = start_ibsrpdm(port, &pid);
-	while (getline(&line, &size, output) > 0) {
-		char *target = rebuild(line);
+	if (ibsrpdm.err)
+		die(STATUS_FAILED, "install the package srptools, and have /usr/sbin in PATH",
+		    "cannot run ibsrpdm: %s", strerror(ibsrpdm.err));
+	for (char **line = split_lines(ibsrpdm.output); *line; line++) {
+		char *target = rebuild(*line);
 
-		if (target)
+		if (target && !parse_line(&options, target))
 			*APPEND(lines, count) = target;
-		else if (*trim(line))
-			note("%s: ibsrpdm: %s", port->name, trim(line));
+		else
+			note("%s: ibsrpdm: %s", port->name, *line);
 	}
-	fclose(output);
-	waitpid(pid, &status, 0);
-	if (status)
-		fail_with_advice(port, "", "discovery failed");
+	/* It also complains of each partition that a target is not in, which is no fault. */
+	for (char **line = split_lines(ibsrpdm.errors); *line && (!ibsrpdm.ok || !count); line++)
+		note("%s: ibsrpdm: %s", port->name, *line);
+	if (!ibsrpdm.ok)
+		fail(STATUS_UNREACHABLE, CHECK_THE_SM, "%s: discovery failed", port->name);
 	APPEND(lines, count);
 	return lines;
 }
 
-static void print_target(const struct port *port, const char *line)
+static void add_target(struct json_object *targets, const struct port *port, const char *line,
+		       const struct host *hosts)
 {
 	static const char *const ids[] = { "pkey", "id_ext", "ioc_guid", "service_id" };
-	const char *host = hosts_of_target(port->name, line, true)->name;
-	const char *gid = short_gid(option_value(line, "dgid"));
+	struct json_object *target = add_object(targets, NULL);
+	struct login login = new_login(port, line, ANY_EXTENSION);
+	const struct host *host = find_session(&login, hosts);
 
-	if (!json_wanted) {
-		table_row(port->name, gid, option_value(line, "pkey"), option_value(line, "id_ext"),
-			  option_value(line, "ioc_guid"), host ?: "");
-		return;
-	}
-	json_object(NULL);
-	json_string("port", port->name);
-	json_string("target", gid);
+	add_text(target, "port", port->name);
+	add_text(target, "target", login.address);
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		json_string(ids[i], text_of("0x%s", option_value(line, ids[i])));
-	json_string("add_target", line);
-	json_string("host", host);
-	json_end();
+		add_text(target, ids[i], text_of("0x%s", option_value(line, ids[i])));
+	add_text(target, "add_target", line);
+	add_text(target, "host", host ? host->name : NULL);
 }
 
 void run_discover(const struct request *request)
 {
 	const struct port *port = usable_ports(need_ports(request->port), true);
+	struct json_object *targets = add_list(record_root(), "targets");
+	const struct host *hosts = find_hosts(NULL);
 	size_t count = 0;
 
-	if (json_wanted)
-		json_array("targets");
-	else
-		table_row("PORT", "TARGET", "PKEY", "ID_EXT", "IOC_GUID", "HOST");
 	for (; port->name; port++)
 		for (char **line = discover(port); *line; line++, count++)
-			print_target(port, *line);
-	if (count)
-		table_print("");
-	else if (!has_failed())
+			add_target(targets, port, *line, hosts);
+	if (!count && !has_failed())
 		fail(STATUS_NOT_FOUND, "check that the target is running, and shares a partition",
 		     "no target was found");
+}
+
+static const char *digits(struct json_object *target, const char *key)
+{
+	return field(target, key) + strlen("0x");
+}
+
+void print_discover(struct json_object *record)
+{
+	struct json_object **target = items_in(record, "targets");
+
+	if (*target)
+		table_row("PORT", "TARGET", "PKEY", "ID_EXT", "IOC_GUID", "HOST");
+	for (; *target; target++)
+		table_row(field(*target, "port"), field(*target, "target"), digits(*target, "pkey"),
+			  digits(*target, "id_ext"), digits(*target, "ioc_guid"),
+			  field(*target, "host"));
+	table_print("");
 }

@@ -6,7 +6,7 @@
 #include "port.h"
 
 /* Those of @ports that can reach a fabric. If there is none, says why and exits. */
-struct port *usable_ports(struct port *ports, bool infiniband_only);
+struct port *usable_ports(const struct port *ports, bool infiniband_only);
 /* A line for add_target for each target and partition that @port sees, and then NULL. */
 char **discover(const struct port *port);
 

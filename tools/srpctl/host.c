@@ -1,98 +1,127 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/sysmacros.h>
 
-#include "address.h"
 #include "host.h"
+#include "multipath.h"
+#include "options.h"
 #include "output.h"
+#include "port.h"
 
-/* Whether @node is a disk, partition, tape or generic device of @host. */
-bool host_has_node(const struct host *host, const struct stat *node)
+#define DISK_WAIT_SECONDS	30
+#define SECTOR_SIZE		512
+
+bool driver_is_in_tree(void)
 {
-	const char *path;
+	return exists(MODULE_DIR) && !exists(MODULE_DIR "/version");
+}
+
+bool node_is_below(const struct stat *node, const char *dir)
+{
+	const char *path, *top;
 
 	if (!S_ISBLK(node->st_mode) && !S_ISCHR(node->st_mode))
 		return false;
-	path = realpath(text_of("/sys/dev/%s/%u:%u", S_ISBLK(node->st_mode) ? "block" : "char",
-				major(node->st_rdev), minor(node->st_rdev)), NULL);
-	return path && strstr(path, text_of("/%s/target", host->name));
+	path = real_path(text_of("/sys/dev/%s/%u:%u", S_ISBLK(node->st_mode) ? "block" : "char",
+				 major(node->st_rdev), minor(node->st_rdev)));
+	top = text_of("%s/", real_path(dir));
+	return !strncmp(path, top, strlen(top));
 }
 
-static bool has_name(const struct host *host, const char *name)
+bool names_address(const char *name, const char *address)
 {
-	struct stat node;
+	const char *ip = ip_address(address);
 	struct gid gid;
 
-	if (!name || !strcasecmp(name, host->name))
+	if (!ip)
+		return parse_gid(name, &gid) && gid_matches(&gid, address);
+	/* The port number may be left out, and with it the brackets. */
+	return equal(ip, ip_address(name) ?:
+			 ip_address(text_of("%s%s", name, strrchr(ip, ':'))) ?:
+			 ip_address(text_of("[%s]%s", name, strrchr(ip, ':'))) ?: "");
+}
+
+static bool has_name(const struct host *host, const char *name, const struct port *ports,
+		     const struct map *map)
+{
+	struct stat node;
+
+	if (!name || !strcasecmp(name, host->name) || (map && map_has_host(map, host->name)) ||
+	    names_address(name, host->address ?: "") ||
+	    names_address(name, attribute(host->dir, "dgid")))
 		return true;
-	if (parse_gid(name, &gid))
-		return gid_matches(&gid, attribute(host->dir, "orig_dgid")) ||
-		       gid_matches(&gid, attribute(host->dir, "dgid"));
+	for (; ports->name; ports++)
+		if (equal(ports->name, host->port))
+			return true;
 	return !stat(strchr(name, '/') ? name : lower(text_of("/dev/%s", name)), &node) &&
-	       host_has_node(host, &node);
+	       node_is_below(&node, text_of("%s/device", host->dir));
+}
+
+static struct host read_host(const char *dir, ino_t inode)
+{
+	struct host host = { .name = last_part(dir), .dir = dir, .inode = inode };
+	const char *gid = read_attribute(dir, "orig_dgid");
+
+	host.rport_dir = text_of("/sys/class/srp_remote_ports/port-%s:1",
+				 host.name + strlen("host"));
+	host.port = text_of("%s:%s", attribute(dir, "local_ib_device"),
+			    attribute(dir, "local_ib_port"));
+	parse_hex(attribute(dir, "id_ext"), &host.id_ext);
+	parse_hex(attribute(dir, "ioc_guid"), &host.ioc_guid);
+	host.has_extension = parse_hex(attribute(dir, "initiator_ext"), &host.extension);
+	host.by_ip = !gid;
+	host.address = gid ? short_gid(gid) : ip_address(attribute(dir, "redirect_chain"));
+	return host;
 }
 
 struct host *find_hosts(const char *name)
 {
-	struct host *hosts = NULL;
+	const struct port *ports = name ? find_ports(name) : NULL;
+	const struct map *map = name ? find_map(name) : NULL;
+	struct host *hosts = NULL, host;
+	struct stat file;
 	size_t count = 0;
 
 	for (char **dir = find_paths("/sys/class/scsi_host", "host*"); *dir; dir++) {
-		struct host host = { .name = last_part(*dir), .dir = *dir };
-		struct stat file;
-
-		if (stat(*dir, &file) || !equal(attribute(*dir, "proc_name"), "ib_srp") ||
-		    !has_name(&host, name))
+		if (stat(*dir, &file) || !equal(attribute(*dir, "proc_name"), "ib_srp"))
 			continue;
-		host.inode = file.st_ino;
-		host.rport_dir = text_of("/sys/class/srp_remote_ports/port-%s:1",
-					 host.name + strlen("host"));
-		host.port = text_of("%s:%s", attribute(*dir, "local_ib_device"),
-				    attribute(*dir, "local_ib_port"));
-		*APPEND(hosts, count) = host;
+		host = read_host(*dir, file.st_ino);
+		if (has_name(&host, name, ports, map))
+			*APPEND(hosts, count) = host;
 	}
 	APPEND(hosts, count);
 	return hosts;
+}
+
+void fail_no_host(const char *name)
+{
+	fail(STATUS_NOT_FOUND, "'srpctl list' shows the hosts, their GIDs and their disks",
+	     "'%s' names no SRP host", name);
 }
 
 struct host *need_hosts(const char *name)
 {
 	struct host *hosts = find_hosts(name);
 
-	if (!hosts->name)
-		die(STATUS_NOT_FOUND, "'srpctl list' shows the hosts, their GIDs and their disks",
-		    "'%s' names no SRP host", name);
+	if (!hosts->name && !find_ports(name)->name) {
+		fail_no_host(name);
+		finish();
+	}
 	return hosts;
 }
 
-static bool same_id(const struct host *host, const char *line, const char *name)
+void add_once(struct host **hosts, size_t *count, const struct host *host)
 {
-	__u64 wanted = 0;
-
-	option_hex(line, name, &wanted);
-	return wanted == strtoull(attribute(host->dir, name), NULL, 16);
+	for (size_t i = 0; i < *count; i++)
+		if (equal((*hosts)[i].name, host->name))
+			return;
+	*APPEND(*hosts, *count) = *host;
 }
 
-static bool has_address(const struct host *host, const char *line)
+bool is_among(const struct host *hosts, const char *name)
 {
-	const char *dest = option_value(line, "dest");
-	struct gid gid;
-
-	if (dest)
-		return !strcasecmp(dest, host_target(host));
-	return parse_gid(option_value(line, "dgid") ?: "", &gid) &&
-	       gid_matches(&gid, host_target(host));
-}
-
-struct host *hosts_of_target(const char *port, const char *line, bool same_address)
-{
-	struct host *hosts = find_hosts(NULL), *kept = hosts;
-
-	for (const struct host *host = hosts; host->name; host++)
-		if (equal(host->port, port) && same_id(host, line, "id_ext") &&
-		    same_id(host, line, "ioc_guid") && (!same_address || has_address(host, line)))
-			*kept++ = *host;
-	kept->name = NULL;
-	return hosts;
+	while (hosts->name && !equal(hosts->name, name))
+		hosts++;
+	return hosts->name;
 }
 
 /* The kernel's own ib_srp has only the state of the transport. */
@@ -101,12 +130,22 @@ const char *host_state(const struct host *host)
 	return read_attribute(host->dir, "login_state") ?: attribute(host->rport_dir, "state");
 }
 
+bool host_is_live(const struct host *host)
+{
+	const char *state = host_state(host);
+
+	return equal(state, "live") || equal(state, "running");
+}
+
 /* The address that was given. With the RDMA CM, that is all there is to the chain. */
 const char *host_target(const struct host *host)
 {
-	const char *gid = read_attribute(host->dir, "orig_dgid");
+	return host->by_ip ? attribute(host->dir, "redirect_chain") : host->address;
+}
 
-	return gid ? short_gid(gid) : attribute(host->dir, "redirect_chain");
+char **host_units(const struct host *host)
+{
+	return find_paths(host->dir, "device/target*/*:*:*:*");
 }
 
 struct disk *host_disks(const struct host *host)
@@ -114,7 +153,7 @@ struct disk *host_disks(const struct host *host)
 	struct disk *disks = NULL;
 	size_t count = 0;
 
-	for (char **scsi = find_paths(host->dir, "device/target*/*:*:*:*"); *scsi; scsi++) {
+	for (char **scsi = host_units(host); *scsi; scsi++) {
 		const char *dir = *find_paths(*scsi, "block/*");
 
 		if (dir)
@@ -127,4 +166,43 @@ struct disk *host_disks(const struct host *host)
 	}
 	APPEND(disks, count);
 	return disks;
+}
+
+unsigned long long disk_bytes(const char *dir)
+{
+	return strtoull(attribute(dir, "size"), NULL, 10) * SECTOR_SIZE;
+}
+
+/* The first byte of the INQUIRY data is 0 only for a disk that is really there. */
+static bool is_disk(const char *scsi_dir)
+{
+	FILE *inquiry = fopen(text_of("%s/inquiry", scsi_dir), "re");
+	bool disk = inquiry && !fgetc(inquiry);
+
+	if (inquiry)
+		fclose(inquiry);
+	return disk;
+}
+
+static bool disks_are_ready(const void *context)
+{
+	for (char **scsi = host_units(context); *scsi; scsi++) {
+		const char *block = *find_paths(*scsi, "block/*");
+
+		if (!is_disk(*scsi))
+			continue;
+		if (!block || !exists(text_of("/dev/%s", last_part(block))) ||
+		    !*find_paths(block, "bdi"))
+			return false;
+	}
+	return true;
+}
+
+/* A scan is over when its write returns, but sd takes the disks in its own time. */
+bool await_disks(const struct host *host)
+{
+	if (wait_until(disks_are_ready, host, DISK_WAIT_SECONDS))
+		return true;
+	note("%s: a disk has not appeared yet; is sd_mod loaded?", host->name);
+	return false;
 }

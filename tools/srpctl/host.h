@@ -7,11 +7,19 @@
 
 #include "util.h"
 
+#define MODULE_DIR "/sys/module/ib_srp"
+
 struct host {
 	const char *name;	/* hostN; NULL ends a list */
 	const char *dir, *rport_dir;
 	ino_t inode;		/* of @dir */
 	const char *port;	/* DEVICE:NUMBER */
+	__u64 id_ext, ioc_guid;
+	bool by_ip;
+	/* The in-tree driver shows neither the extension nor an IP address. */
+	bool has_extension;
+	__u64 extension;
+	const char *address;	/* that was given, as target_address() spells it; or NULL */
 };
 
 struct disk {
@@ -21,21 +29,31 @@ struct disk {
 };
 
 /* host.c */
-/* Those that @name stands for: hostN, a disk, a GID, a port GUID or, if NULL, all. */
+/* Those that @name stands for: hostN, a disk, a map, an address, a port or, if NULL, all. */
 struct host *find_hosts(const char *name);
-/* As above, but there is at least one. */
+/* As above, but @name has to name something. */
 struct host *need_hosts(const char *name);
-/* Those of @port with the id_ext and ioc_guid of @line, and its dgid or dest if @same_address. */
-struct host *hosts_of_target(const char *port, const char *line, bool same_address);
+void fail_no_host(const char *name);
+/* Add @host to @hosts, which has @count and no end yet, unless it is there. */
+void add_once(struct host **hosts, size_t *count, const struct host *host);
+bool is_among(const struct host *hosts, const char *name);
+/* Whether the user's @name stands for @address, which is as in struct host. */
+bool names_address(const char *name, const char *address);
 const char *host_state(const struct host *host);
+bool host_is_live(const struct host *host);
 const char *host_target(const struct host *host);
+/* The folders of its logical units, disks or not, and then NULL. */
+char **host_units(const struct host *host);
 struct disk *host_disks(const struct host *host);
-bool host_has_node(const struct host *host, const struct stat *node);
+unsigned long long disk_bytes(const char *dir);
+/* Says so if a disk does not come. */
+bool await_disks(const struct host *host);
+/* Whether @node is a disk, partition, tape or generic device at or below @dir in sysfs. */
+bool node_is_below(const struct stat *node, const char *dir);
+bool driver_is_in_tree(void);
 
 /* claim.c */
-const char *claim_host(const struct host *host);
-
-/* show.c */
-void print_hosts(const struct host *hosts);
+const char *claim_host(const struct host *host, const struct host *leaving);
+const char *claim_unit(const char *scsi_dir);
 
 #endif

@@ -25,6 +25,13 @@ __printf(1, 2) void note(const char *format, ...);
 bool has_failed(void);
 const char *advice_for_errno(int err);
 noreturn void finish(void);
+extern bool json_wanted;
+/* Whether it is no failure that what was named does not exist. */
+extern bool missing_ok;
+/* The command has changed the system. */
+void mark_changed(void);
+/* Exit as a monitoring plugin does: with @level or, after any failure, with "unknown". */
+void set_monitor_level(int level);
 
 /* table.c. Cells are collected, and then printed in columns as wide as they need. */
 char *printable(const char *text);
@@ -32,12 +39,10 @@ char *printable(const char *text);
 void table_add(const char *const *cells);
 void table_print(const char *indent);
 
-/* json.c. The output is one object. @key is NULL within an array, and a NULL @value is null. */
-extern bool json_wanted;
+/* json.c. These add to the record. @key is NULL within an array, and a NULL @value is null. */
 void json_object(const char *key);
 void json_array(const char *key);
 void json_end(void);
-void json_end_to_top(void);
 void json_string(const char *key, const char *value);
 void json_number(const char *key, const char *value);
 

@@ -4,7 +4,7 @@
 
 #define DEVICES "/sys/class/infiniband"
 
-static bool has_name(const struct port *port, const char *name)
+bool port_has_name(const struct port *port, const char *name)
 {
 	return !name || !strcasecmp(name, port->name) || !strcasecmp(name, port->device) ||
 	       !strcasecmp(name, text_of("%s/%s", port->device, port->number)) ||
@@ -27,7 +27,8 @@ struct port *find_ports(const char *name)
 			port.name = text_of("%s:%s", port.device, port.number);
 			port.srp_dir = text_of("/sys/class/infiniband_srp/srp-%s-%s", port.device,
 					       port.number);
-			if (has_name(&port, name))
+			parse_gid(attribute(port.dir, "gids/0"), &port.gid);
+			if (port_has_name(&port, name))
 				*APPEND(ports, count) = port;
 		}
 	}

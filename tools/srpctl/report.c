@@ -2,7 +2,14 @@
 /* Failures, with what to try, and the exit status. */
 #include <stdarg.h>
 
-#include "output.h"
+#include "command.h"
+#include "record.h"
+
+#define MONITOR_UNKNOWN	3
+
+bool json_wanted, missing_ok;
+static bool changed;
+static int monitor_level = -1;
 
 static struct failure {
 	enum status status;
@@ -32,12 +39,15 @@ void note(const char *format, ...)
 
 void fail(enum status status, const char *advice, const char *format, ...)
 {
-	struct failure *failure = APPEND(failures, failure_count);
+	const char *message;
 	va_list args;
 
 	va_start(args, format);
-	*failure = (struct failure) { status, say(format, args), advice };
+	message = say(format, args);
 	va_end(args);
+	if (missing_ok && status == STATUS_NOT_FOUND)
+		return;
+	*APPEND(failures, failure_count) = (struct failure) { status, message, advice };
 	if (advice)
 		fprintf(stderr, "  Try: %s\n", printable(advice));
 }
@@ -52,27 +62,39 @@ const char *advice_for_errno(int err)
 	return (err == EACCES || err == EPERM) && geteuid() ? "run this as root" : NULL;
 }
 
-static void end_json(void)
+void mark_changed(void)
 {
-	json_end_to_top();
-	json_array("errors");
+	changed = true;
+}
+
+void set_monitor_level(int level)
+{
+	monitor_level = level;
+}
+
+static void print_json(void)
+{
+	struct json_object *errors;
+
+	add_flag(record_root(), "changed", changed || portals_have_changed());
+	errors = add_list(record_root(), "errors");
 	for (size_t i = 0; i < failure_count; i++) {
-		json_object(NULL);
-		json_number("status", text_of("%d", failures[i].status));
-		json_string("message", failures[i].message);
-		json_string("advice", failures[i].advice);
-		json_end();
+		struct json_object *error = add_object(errors, NULL);
+
+		add_count(error, "status", failures[i].status);
+		add_text(error, "message", failures[i].message);
+		add_text(error, "advice", failures[i].advice);
 	}
-	json_end();
-	json_end();
-	putchar('\n');
+	record_print();
 }
 
 void finish(void)
 {
 	if (json_wanted)
-		end_json();
+		print_json();
 	if (fflush(stdout) || ferror(stdout))
 		fail(STATUS_FAILED, NULL, "cannot write the output: %s", strerror(errno));
+	if (monitor_level >= 0)
+		exit(failure_count ? MONITOR_UNKNOWN : monitor_level);
 	exit(failure_count ? failures[0].status : STATUS_OK);
 }

@@ -1,198 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl list and srpctl show. */
-#include "address.h"
 #include "command.h"
-#include "host.h"
-#include "port.h"
-
-#define SECTOR_SIZE 512
-
-enum kind { TEXT, NUMBER, GID };
-
-struct field {
-	const char *name;
-	enum kind kind;
-};
-
-static const struct field host_fields[] = {
-	{ "id_ext" }, { "ioc_guid" }, { "initiator_ext" }, { "service_id" }, { "sgid", GID },
-	{ "orig_dgid", GID }, { "pkey" }, { "dgid", GID }, { "dlid", NUMBER }, { "path_pkey" },
-	{ "cm_qpn", NUMBER }, { "redirect_chain" }, { "last_error" }, { "ch_count", NUMBER },
-	{ "poll_queues", NUMBER }, { "can_queue", NUMBER }, { "req_lim", NUMBER },
-	{ "logins", NUMBER }, { "redirects", NUMBER }, { "reconnects", NUMBER },
-	{ "aborts", NUMBER }, { "zero_req_lim", NUMBER }, { "writes_held", NUMBER },
-	{ "writes_fenced", NUMBER }, {}
-};
-
-static const struct field rport_fields[] = {
-	{ "reconnect_delay", NUMBER }, { "fast_io_fail_tmo", NUMBER }, { "dev_loss_tmo", NUMBER },
-	{}
-};
-
-static const struct field port_fields[] = {
-	{ "link_layer" }, { "rate" }, { "lid" }, { "sm_lid" }, {}
-};
-
-static void put(const char *name, const char *value, enum kind kind)
-{
-	if (value && kind == GID)
-		value = short_gid(value);
-	if (!json_wanted && value)
-		table_row(name, value);
-	else if (json_wanted && kind == NUMBER)
-		json_number(name, value);
-	else if (json_wanted)
-		json_string(name, value);
-}
-
-static void put_fields(const char *dir, const struct field *field)
-{
-	for (; field->name; field++)
-		put(field->name, read_attribute(dir, field->name), field->kind);
-}
-
-static unsigned long long disk_bytes(const struct disk *disk)
-{
-	return strtoull(attribute(disk->dir, "size"), NULL, 10) * SECTOR_SIZE;
-}
-
-static const char *size_text(double size)
-{
-	const char *unit = "KMGTPE";
-
-	for (size /= 1024; size >= 1024 && unit[1]; size /= 1024)
-		unit++;
-	return text_of("%.1f %ciB", size, *unit);
-}
-
-static void put_disk(const struct disk *disk)
-{
-	const char *vendor = attribute(disk->scsi_dir, "vendor");
-	const char *model = attribute(disk->scsi_dir, "model");
-
-	if (!json_wanted) {
-		table_row(text_of("lun %s", disk->lun),
-			  text_of("%s, %s, %s %s", disk->node, size_text(disk_bytes(disk)), vendor,
-				  model));
-		return;
-	}
-	json_object(NULL);
-	json_string("device", disk->node);
-	json_number("lun", disk->lun);
-	json_number("bytes", text_of("%llu", disk_bytes(disk)));
-	json_string("vendor", vendor);
-	json_string("model", model);
-	json_string("wwid", read_attribute(disk->scsi_dir, "wwid"));
-	json_end();
-}
-
-static void put_host(const struct host *host)
-{
-	put("port", host->port, TEXT);
-	put("target", host_target(host), TEXT);
-	put("state", host_state(host), TEXT);
-	put("transport_state", read_attribute(host->rport_dir, "state"), TEXT);
-	put_fields(host->dir, host_fields);
-	put_fields(host->rport_dir, rport_fields);
-	if (json_wanted)
-		json_array("disks");
-	for (const struct disk *disk = host_disks(host); disk->node; disk++)
-		put_disk(disk);
-	if (json_wanted)
-		json_end();
-}
-
-static void put_port(const struct port *port)
-{
-	char *history = read_attribute(port->srp_dir, "login_history"), *entry;
-
-	put("state", port_state(port), TEXT);
-	put("gid", read_attribute(port->dir, "gids/0"), GID);
-	put_fields(port->dir, port_fields);
-	put("pkeys", port_pkeys(port), TEXT);
-	if (json_wanted)
-		json_array("login_history");
-	while ((entry = strsep(&history, "\n")) && *entry)
-		put(json_wanted ? NULL : "login", entry, TEXT);
-	if (json_wanted)
-		json_end();
-}
-
-static void begin_record(const char *key, const char *name)
-{
-	if (json_wanted) {
-		json_object(NULL);
-		json_string(key, name);
-	} else {
-		puts(printable(name));
-	}
-}
-
-static void end_record(void)
-{
-	if (json_wanted)
-		json_end();
-	else
-		table_print("  ");
-}
-
-static void show_hosts(const struct host *host)
-{
-	if (json_wanted)
-		json_array("hosts");
-	for (; host->name; host++) {
-		begin_record("host", host->name);
-		put_host(host);
-		end_record();
-	}
-	json_end_to_top();
-}
-
-static void show_ports(const struct port *port)
-{
-	if (json_wanted)
-		json_array("ports");
-	for (; port->name; port++) {
-		begin_record("port", port->name);
-		put_port(port);
-		end_record();
-	}
-	json_end_to_top();
-}
-
-/* A line for each host. */
-void print_hosts(const struct host *host)
-{
-	if (json_wanted) {
-		show_hosts(host);
-		return;
-	}
-	table_row("HOST", "PORT", "TARGET", "REDIRECTED TO", "STATE", "DISKS");
-	for (; host->name; host++) {
-		const char *reached = short_gid(attribute(host->dir, "dgid"));
-		char *disks = text_of("%s", "");
-
-		for (const struct disk *disk = host_disks(host); disk->node; disk++)
-			disks = text_of("%s %s", disks, disk->node);
-		table_row(host->name, host->port, host_target(host),
-			  equal(reached, host_target(host)) ? "" : reached, host_state(host),
-			  trim(disks));
-	}
-	table_print("");
-}
+#include "describe.h"
 
 void run_list(const struct request *request)
 {
 	const char *name = request->args[0];
 
-	print_hosts(name ? need_hosts(name) : find_hosts(NULL));
+	describe_hosts(record_root(), name ? need_hosts(name) : find_hosts(NULL));
 }
 
 void run_show(const struct request *request)
 {
 	const char *name = request->args[0];
 	const struct port *ports = find_ports(name);
+	const struct host none = {};
 
-	show_ports(ports);
-	show_hosts(name && !ports->name ? need_hosts(name) : find_hosts(name));
+	describe_ports(record_root(), ports);
+	describe_hosts(record_root(),
+		       !name ? find_hosts(NULL) : ports->name ? &none : need_hosts(name));
+}
+
+static void name_other_driver(struct json_object *record)
+{
+	if (equal(field(record, "driver"), "in-tree"))
+		note("the kernel's own ib_srp is loaded, which shows less");
+}
+
+static void list_maps(struct json_object **map)
+{
+	if (!*map)
+		return;
+	putchar('\n');
+	table_row("MAP", "PATH", "HOST", "STATE");
+	for (; *map; map++)
+		for (struct json_object **path = items_in(*map, "paths"); *path; path++)
+			table_row(field(*map, "map"), field(*path, "device"), field(*path, "host"),
+				  field(*path, "state"));
+	table_print("");
+}
+
+void print_list(struct json_object *record)
+{
+	name_other_driver(record);
+	table_row("HOST", "PORT", "TARGET", "REDIRECTED TO", "STATE", "DISKS");
+	for (struct json_object **host = items_in(record, "hosts"); *host; host++) {
+		const char *target = field(*host, "target"), *reached = field(*host, "dgid");
+		char *disks = text_of("%s", "");
+
+		for (struct json_object **disk = items_in(*host, "disks"); *disk; disk++)
+			disks = text_of("%s %s", disks, field(*disk, "device"));
+		table_row(field(*host, "host"), field(*host, "port"), target,
+			  equal(reached, target) ? "" : reached, field(*host, "state"),
+			  trim(disks));
+	}
+	table_print("");
+	list_maps(items_in(record, "maps"));
+}
+
+/* The first field is the title. */
+static void begin_section(struct json_object *object)
+{
+	const char **key = plain_keys(object);
+
+	puts(printable(field(object, *key)));
+	while (*++key)
+		table_row(*key, field(object, *key));
+}
+
+static const char *disk_text(struct json_object *disk)
+{
+	const char *text = text_of("%s, %s, %s %s", field(disk, "device"),
+				   size_text(field(disk, "bytes")), field(disk, "vendor"),
+				   field(disk, "model"));
+
+	if (member(disk, "identity") && !equal(field(disk, "identity"), "same"))
+		text = text_of("%s, identity %s", text, field(disk, "identity"));
+	return member(disk, "map") ? text_of("%s, a path of %s", text, field(disk, "map")) : text;
+}
+
+static void show_host(struct json_object *host)
+{
+	begin_section(host);
+	for (struct json_object **disk = items_in(host, "disks"); *disk; disk++)
+		table_row(text_of("lun %s", field(*disk, "lun")), disk_text(*disk));
+	for (struct json_object **loss = items_in(host, "losses"); *loss; loss++)
+		table_row("loss", text_of("%s for %s ms%s: %s", field(*loss, "time"),
+					  field(*loss, "length_ms"),
+					  equal(field(*loss, "ongoing"), "true") ? " so far" : "",
+					  field(*loss, "cause")));
+	table_print("  ");
+}
+
+void print_show(struct json_object *record)
+{
+	name_other_driver(record);
+	for (struct json_object **port = items_in(record, "ports"); *port; port++) {
+		begin_section(*port);
+		for (struct json_object **line = items_in(*port, "login_history"); *line; line++)
+			table_row("login", as_text(*line));
+		table_print("  ");
+	}
+	for (struct json_object **host = items_in(record, "hosts"); *host; host++)
+		show_host(*host);
+	for (struct json_object **map = items_in(record, "maps"); *map; map++) {
+		begin_section(*map);
+		for (struct json_object **path = items_in(*map, "paths"); *path; path++)
+			table_row("path", text_of("%s, %s, %s", field(*path, "device"),
+						  field(*path, "host"), field(*path, "state")));
+		table_print("  ");
+	}
 }

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Output for people. */
+#include <libsmartcols/libsmartcols.h>
 #include <wchar.h>
 #include <wctype.h>
 
 #include "output.h"
 
-#define MAX_COLUMNS	8
-
-static struct row {
-	const char *cells[MAX_COLUMNS + 1];
-} *rows;
-static size_t row_count;
+static struct libscols_table *table;
 
 /* @text, with \xNN for each byte that a terminal might act on. */
 char *printable(const char *text)
@@ -32,34 +28,40 @@ char *printable(const char *text)
 	return safe;
 }
 
-void table_add(const char *const *cells)
+static void start_table(void)
 {
-	struct row *row = APPEND(rows, row_count);
-
-	for (size_t i = 0; i < MAX_COLUMNS && cells[i]; i++)
-		row->cells[i] = *cells[i] ? printable(cells[i]) : "-";
+	table = checked(scols_new_table());
+	scols_table_enable_noheadings(table, true);
+	/* Cells are escaped as messages are, and never cut to fit a terminal. */
+	scols_table_enable_noencoding(table, true);
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	scols_table_set_column_separator(table, "  ");
 }
 
-static int width_of(const char *cell)
+void table_add(const char *const *cells)
 {
-	return mbstowcs(NULL, cell, 0);
+	struct libscols_line *row;
+
+	if (!table)
+		start_table();
+	for (size_t i = 0; cells[i]; i++)
+		if (i == scols_table_get_ncols(table))
+			checked(scols_table_new_column(table, "", 0, 0));
+	row = checked(scols_table_new_line(table, NULL));
+	for (size_t i = 0; cells[i]; i++)
+		if (scols_line_set_data(row, i, *cells[i] ? printable(cells[i]) : "-"))
+			checked(NULL);
 }
 
 void table_print(const char *indent)
 {
-	int widths[MAX_COLUMNS] = {};
+	char *text = NULL;
 
-	for (struct row *row = rows; row < rows + row_count; row++)
-		for (size_t i = 0; row->cells[i]; i++)
-			if (width_of(row->cells[i]) > widths[i])
-				widths[i] = width_of(row->cells[i]);
-
-	for (struct row *row = rows; row < rows + row_count; row++) {
-		fputs(indent, stdout);
-		for (size_t i = 0; row->cells[i]; i++)
-			printf("%s%*s", row->cells[i],
-			       row->cells[i + 1] ? widths[i] - width_of(row->cells[i]) + 2 : 0, "");
-		putchar('\n');
-	}
-	row_count = 0;
+	if (!table)
+		return;
+	scols_print_table_to_string(table, &text);
+	for (char **line = split_lines(checked(text)); *line; line++)
+		printf("%s%s\n", indent, *line);
+	scols_unref_table(table);
+	table = NULL;
 }

@@ -2,42 +2,10 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <stdarg.h>
 
-#include "output.h"
+#include "util.h"
 
 #define POLLS_PER_SECOND	50
-
-static void *checked(void *memory)
-{
-	if (!memory) {
-		fputs("srpctl: out of memory\n", stderr);
-		exit(STATUS_FAILED);
-	}
-	return memory;
-}
-
-void *append(void *array, size_t *count, size_t size)
-{
-	char *elements;
-
-	memcpy(&elements, array, sizeof(elements));
-	elements = checked(reallocarray(elements, *count + 1, size));
-	memcpy(array, &elements, sizeof(elements));
-	return memset(elements + (*count)++ * size, 0, size);
-}
-
-char *text_of(const char *format, ...)
-{
-	va_list args;
-	char *text;
-	int len;
-
-	va_start(args, format);
-	len = vasprintf(&text, format, args);
-	va_end(args);
-	return checked(len < 0 ? NULL : text);
-}
 
 /* Text copied from a web page can have no-break spaces. */
 static size_t space_at(const char *text)
@@ -79,6 +47,18 @@ const char *last_part(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+char **split_lines(const char *text)
+{
+	char *rest = text_of("%s", text), *line, **lines = NULL;
+	size_t count = 0;
+
+	while ((line = strsep(&rest, "\r\n")))
+		if (*line)
+			*APPEND(lines, count) = line;
+	APPEND(lines, count);
+	return lines;
+}
+
 static int by_version(const void *a, const void *b)
 {
 	return strverscmp(*(char *const *)a, *(char *const *)b);
@@ -86,17 +66,23 @@ static int by_version(const void *a, const void *b)
 
 char **find_paths(const char *dir, const char *pattern)
 {
-	char *quoted = checked(calloc(2, strlen(dir) + 1)), *end = quoted;
+	char *quoted = text_of("%s%s", dir, dir), *end = quoted;
 	static char *none[1];
 	glob_t found;
 
 	for (; *dir; *end++ = *dir++)
 		if (strchr("*?[\\", *dir))
 			*end++ = '\\';
+	*end = '\0';
 	if (glob(text_of("%s/%s", quoted, pattern), GLOB_NOSORT, NULL, &found))
 		return none;
 	qsort(found.gl_pathv, found.gl_pathc, sizeof(*found.gl_pathv), by_version);
 	return found.gl_pathv;
+}
+
+const char *real_path(const char *path)
+{
+	return realpath(path, NULL) ?: path;
 }
 
 bool exists(const char *path)
@@ -108,7 +94,7 @@ char *read_attribute(const char *dir, const char *name)
 {
 	int fd = open(text_of("%s/%s", dir, name), O_RDONLY | O_CLOEXEC);
 	/* The kernel gives a whole attribute at once, and at most a page. */
-	static char page[65536];
+	char page[65536];
 	ssize_t len;
 
 	if (fd < 0)

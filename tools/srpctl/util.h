@@ -17,6 +17,9 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define __printf(text, first) __attribute((format(printf, text, first)))
 
+/* Exits if @memory is NULL. */
+void *checked(void *memory);
+
 /* A zeroed element at the end of @array, which has @count of them. */
 #define APPEND(array, count) ((typeof(array))append(&(array), &(count), sizeof((array)[0])))
 void *append(void *array, size_t *count, size_t size);
@@ -26,9 +29,13 @@ char *trim(char *text);
 char *lower(char *text);
 bool equal(const char *a, const char *b);
 const char *last_part(const char *path);
+/* Those that are not empty, and then NULL. */
+char **split_lines(const char *text);
 
 /* The paths that match, with host2 before host10, and then NULL. @dir is taken literally. */
 char **find_paths(const char *dir, const char *pattern);
+/* @path itself if it leads nowhere. */
+const char *real_path(const char *path);
 bool exists(const char *path);
 /* Without the white space around it. NULL, with errno set, if it cannot be read. */
 char *read_attribute(const char *dir, const char *name);

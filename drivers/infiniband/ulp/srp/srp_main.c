@@ -20,9 +20,9 @@ struct srp_params srp_params = {
 	.use_imm_data = true,
 	.max_imm_data = 8192,
 	.max_copy_data = 4096,
-	.reconnect_delay = 10,
-	.fast_io_fail_tmo = 15,
-	.dev_loss_tmo = 600,
+	.reconnect_delay = SRP_RECONNECT_DELAY,
+	.fast_io_fail_tmo = SRP_FAST_IO_FAIL_TMO,
+	.dev_loss_tmo = SRP_DEV_LOSS_TMO,
 	.keepalive_ms = SRP_KEEPALIVE_AUTO,
 	.write_grace_ms = 10000,
 };

@@ -18,6 +18,10 @@
 #define SRP_KEEPALIVE_AUTO	U32_MAX
 #define SRP_MESSAGE_LEN		192
 
+#define SRP_RECONNECT_DELAY	10
+#define SRP_FAST_IO_FAIL_TMO	15
+#define SRP_DEV_LOSS_TMO	600
+
 /* Those of srp_tmo_valid(). */
 #define SRP_TIMEOUT_RULES \
 	"reconnect_delay must not be 0, the first of fast_io_fail_tmo and dev_loss_tmo must expire within 600 s and in that order, and not all may be off"

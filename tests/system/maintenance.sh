@@ -1,0 +1,194 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# LUNs that come, grow and go; multipath; and what srpctl tells a monitor.
+# guest stock: --kernel 6.12 --cpus 1
+# packages: jq udev multipath-tools prometheus
+
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/portal.sh
+. tests/lib/multipath.sh
+. tests/lib/two-ports.sh
+. tests/lib/srpctl.sh
+. tests/lib/manual.sh
+
+TARGET=fe80::651:0:0:201
+
+# loop_disk NAME: a back store of 8 MiB that can grow.
+loop_disk() {
+	local dir=$LIO/core/iblock_0/$1
+
+	truncate -s 8M "/run/$1"
+	mkdir -p "$dir"
+	echo "udev_path=$(losetup -f --show "/run/$1")" >"$dir/control"
+	echo "$1" >"$dir/wwn/vpd_unit_serial"
+	echo 1 >"$dir/enable"
+}
+
+grow() {
+	truncate -s +8M "/run/$1"
+	losetup -c "$(losetup -nO NAME -j "/run/$1")"
+}
+
+# map_lun LUN BACK-STORE: on both ports.
+map_lun() {
+	target_lun "$(gid_of 1 1)" "$@"
+	target_lun "$(gid_of 1 2)" "$@"
+}
+
+unmap_lun() {
+	local lun
+
+	for lun in "$LIO"/srpt/*/tpgt_1/{acls/*,lun}/"lun_$1"; do
+		[[ -d $lun ]] || continue
+		rm -f "$lun"/{lun,disk}
+		rmdir "$lun"
+	done
+}
+
+suite_setup() {
+	modprobe loop
+	two_ports_up
+	loop_disk one
+	loop_disk two
+	loop_disk shared
+}
+
+case_teardown() {
+	logout_all
+	unmap_lun 1
+	unmap_lun 16383
+}
+
+connect_one() {
+	srpctl connect "$TARGET" "id_ext=$SERVICE" "ioc_guid=$SERVICE" "service_id=$SERVICE" "$@"
+	find_host
+	has_disk
+}
+
+test_rescan_adds_resizes_and_removes() {
+	map_lun 1 iblock_0/one
+	connect_one
+	says 0 'Nothing has changed' rescan
+	map_lun 16383 iblock_0/two
+	grow one
+	follow maintenance 1
+	assert_match "$out" 'added +host[0-9]+ +16383 +/dev/sd.*resized +host[0-9]+ +1 .* 8.0 MiB to 16.0 MiB'
+	has_disk 1
+	assert_eq "$(blockdev --getsize64 "$DISK")" $((16 << 20))
+
+	exec 7<"$DISK"
+	unmap_lun 1
+	unmap_lun 16383
+	says 0 "kept .* $DISK +the target no longer has it, but $DISK is open in bash.*removed .* 16383" \
+		rescan "$TARGET" 7<&-
+	assert_eq "$(blockdev --getsize64 "$DISK")" $((16 << 20))
+	exec 7<&-
+	expect 0 srpctl --json rescan
+	assert_json '[.changed, (.units[] | .change, .lun)]' '[true,"removed",1]'
+	assert_fails has_disk 1
+	has_disk 0
+}
+
+test_rescan_removes_nothing_beside_another_disk() {
+	map_lun 1 iblock_0/one
+	map_lun 16383 rd_mcp_0/disk0
+	connect_one
+	unmap_lun 1
+	unmap_lun 16383
+	map_lun 1 iblock_0/two
+	srpctl reconnect "$DISK"
+	wait_for 10 file_is "$(echo "$HOST"/device/target*/*:1)/srp_identity" different
+	says 0 'kept .* 16383 .*identity of .*:1 is in question' rescan
+	has_disk 16383
+	has_disk 1
+	says 2 "^${NL}CRITICAL: $DISK: this is another logical unit" health
+}
+
+test_rescan_notices_a_disk_that_was_swapped() {
+	map_lun 1 iblock_0/one
+	connect_one
+	unmap_lun 1
+	map_lun 1 iblock_0/two
+	says 1 'is now another disk' rescan
+}
+
+test_losses_health_and_report() {
+	local i
+
+	connect_one
+	says 0 "^${NL}OK: no problems$" health
+	trap 'target_enable "$(gid_of 1)" 1' EXIT
+	target_enable "$(gid_of 1)" 0
+	wait_for 20 file_is "$HOST/login_state" reconnecting
+	says 2 "^${NL}CRITICAL: ${HOST##*/}: reconnecting since 20[^$NL]*$" health
+	says 4 'is reconnecting' rescan
+	says 0 "srp_host_up\{host=\"${HOST##*/}\",port=\"softib0:1\",target=\"$TARGET\"} 0" metrics
+	says 0 'loss +20[^ ]*Z for [0-9]+ ms so far: the target disconnected' show "$TARGET"
+	nap 1
+	target_enable "$(gid_of 1)" 1
+	wait_for 20 file_is "$HOST/login_state" live
+	expect 0 srpctl --json health
+	assert_json '.hosts[] | [.outage_ms == .losses[0].length_ms, .outage_ms >= 1000, .losses[].ongoing]' \
+		'[true,true,false]'
+
+	for ((i = 0; i < 16; i++)); do
+		echo 1 >"$HOST/reconnect"
+	done
+	assert_eq "$(grep -c 'ended a reconnect was asked for' "$HOST/loss_history")/$(wc -l <"$HOST/loss_history")" 16/16
+	says 1 "WARNING: ${HOST##*/}: 16 losses in 10 minutes" health
+	fabric log
+	says 0 'kernel +6.*WARNING.*loss .*parameters/keepalive_ms: +auto.*connection lost' report
+	assert_packets 0 op=UD 'class=0x0[67]'
+	assert_file "$HOST/logins" 18
+}
+
+test_metrics_pass_promtool() {
+	connect_one
+	printf 'version=1\n[connection a "b" \\ \xff]\nid_ext=1\nioc_guid=1\ndest=192.0.2.1:5\n' >/run/odd
+	says 0 'srp_saved_connection_present\{name="a \\"b\\" \\\\ [^"]+"} 0.*level="critical"} 1' \
+		metrics --config /run/odd
+	promtool check metrics </run/out
+}
+
+test_multipath() {
+	local first
+
+	unmap_lun 0
+	map_lun 0 iblock_0/shared
+	configure_multipath
+	multipathd_start
+	trap 'fabric link softib0/2 up; multipathd_stop; unmap_lun 0; map_lun 0 rd_mcp_0/disk0' EXIT
+	srpctl connect --all --port softib0
+	wait_for 60 map_has_paths 4
+	udevadm settle
+	follow maintenance 3
+	assert_match "$(</run/srp.prom)" 'srp_multipath_active_paths\{map="mpatha"} 4'
+	grow shared
+	says 0 'resized +- +- +mpatha +8.0 MiB to 16.0 MiB' rescan mpatha
+	DISK=/dev/dm-0 verify_io
+	udevadm settle
+	expect 2 scripts/hardware-check --scratch /dev/sdb --report /run/never --size 4
+	assert_match "$err" 'held by dm-0'
+
+	follow maintenance 2
+	assert_match "$out" "(mpatha +/dev/sd[a-d] +host[0-9]+ +active$NL){4}.*Disconnected"
+	wait_for 20 map_has_paths 3
+	follow maintenance 4
+	assert_match "$out$(</run/srp-report.txt)" 'a path of mpatha.*active_paths +3.*multipath.conf'
+	first=(/sys/block/dm-0/slaves/*)
+	multipathd disablequeueing map mpatha
+	kill -STOP "$MULTIPATHD"
+	dmsetup message mpatha 0 fail_path "$(<"${first[0]}/dev")"
+	says 1 "^${NL}WARNING: mpatha: its path /dev/${first[0]##*/} has failed$" health
+	dmsetup message mpatha 0 reinstate_path "$(<"${first[0]}/dev")"
+	kill -CONT "$MULTIPATHD"
+
+	# Paths that dm still takes for good are not enough.
+	says 6 'would have no active path' disconnect /dev/mapper/mpatha
+	fabric link softib0/2 down
+	says 6 'would have no active path' disconnect softib0:1
+	says 1 'WARNING: host[0-9]+: its port softib0:2 is down' health
+	hosts_are 3
+}

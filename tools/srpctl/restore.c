@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* srpctl restore. */
+#include <time.h>
+
+#include "saved.h"
+
+#define PAUSE_SECONDS	2
+
+static time_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec;
+}
+
+static bool is_missing(const struct login *login)
+{
+	return !login->host && !login->skipped && login->problem.status != STATUS_USAGE;
+}
+
+/* Ports and routes are looked up anew each time, as they may have appeared. */
+static struct login *try_once(const struct config *config, const struct request *request,
+			      const struct login *earlier)
+{
+	struct login *logins = saved_logins(config);
+
+	for (struct login *login = logins; login->line; login++) {
+		login->is_new = earlier && login->host && earlier[login - logins].is_new;
+		if (request->unattended)
+			login->skipped = !login->host && is_paused(login);
+		else if (!request->dry_run)
+			unpause(login);
+	}
+	if (!request->dry_run)
+		log_in(logins);
+	return logins;
+}
+
+void run_restore(const struct request *request)
+{
+	const struct config config = read_saved(request->args[0] ?: request->config, true);
+	time_t deadline = now() + (request->dry_run ? 0 : request->wait);
+	struct login *logins = NULL, *login;
+
+	for (;;) {
+		logins = try_once(&config, request, logins);
+		for (login = logins; login->line && !is_missing(login); login++)
+			;
+		if (!login->line || now() >= deadline)
+			break;
+		sleep(PAUSE_SECONDS);
+	}
+	/* This runs several times a minute, so say nothing of what was there. */
+	for (login = logins; request->unattended && login->line; login++)
+		login->quiet = login->host && !login->is_new;
+	conclude(logins, request);
+}

@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/file.h>
+
+#include "record.h"
+#include "saved.h"
+
+#define MAX_BYTES	(MAX_CONFIG_MIB << 20)
+
+static struct problem load(struct config *config, const char *path, bool needed)
+{
+	char *text = checked(malloc(MAX_BYTES + 2));
+	FILE *file = equal(path, "-") ? stdin : fopen(path, "re");
+	size_t len = file ? fread(text, 1, MAX_BYTES + 1, file) : 0;
+	int err = !file || ferror(file) ? errno : 0;
+	const char *fault;
+
+	if (file)
+		fclose(file);
+	if (err && (needed || err != ENOENT))
+		return (struct problem) {
+			err == ENOENT ? STATUS_NOT_FOUND : STATUS_FAILED,
+			err == ENOENT ? "srpctl connect --save" : advice_for_errno(err),
+			text_of("cannot read %s: %s", path, strerror(err))
+		};
+	text[len] = '\0';
+	fault = len > MAX_BYTES ? text_of("%s is larger than %d MiB", path, MAX_CONFIG_MIB) :
+				  parse_config(config, path, text, len);
+	return (struct problem) { fault ? STATUS_USAGE : STATUS_OK, NULL, fault };
+}
+
+const char *try_read_saved(struct config *config, const char *path)
+{
+	return load(config, path ?: SAVED_FILE, path).message;
+}
+
+struct config read_saved(const char *path, bool needed)
+{
+	struct config config;
+	struct problem problem = load(&config, path ?: SAVED_FILE, needed);
+
+	if (problem.status)
+		die(problem.status, problem.advice, "%s", problem.message);
+	return config;
+}
+
+static noreturn void cannot_write(const char *path, int err)
+{
+	die(STATUS_FAILED, advice_for_errno(err), "cannot write %s: %s", path, strerror(err));
+}
+
+static const char *folder_of(const char *path)
+{
+	return dirname(text_of("%s", real_path(path)));
+}
+
+void check_saved(const char *path)
+{
+	struct stat file;
+
+	path = path ?: SAVED_FILE;
+	if (equal(path, "-") || (!stat(path, &file) && !S_ISREG(file.st_mode)))
+		die(STATUS_USAGE, NULL, "%s is not a regular file", path);
+	read_saved(path, false);
+	if (access(folder_of(path), W_OK))
+		cannot_write(path, errno);
+}
+
+/* The file is replaced, so it is its folder that editors take turns on. */
+static int lock_folder(const char *path)
+{
+	int folder = open(folder_of(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder < 0 || flock(folder, LOCK_EX))
+		cannot_write(path, errno);
+	return folder;
+}
+
+/* Whatever happens, the file is the old one or the new one. */
+static void replace(const struct config *config, const char *old_text, int folder)
+{
+	const char *path = real_path(config->path), *text = config_text(config);
+	struct stat old = { .st_mode = 0644, .st_uid = -1, .st_gid = -1 };
+	char *temporary = text_of("%s.XXXXXX", path);
+	struct config checked_again;
+	const char *fault;
+	FILE *file;
+	int fd, err;
+
+	if (equal(text, old_text))
+		return;
+	if (strlen(text) > MAX_BYTES)
+		die(STATUS_USAGE, NULL, "%s would be larger than %d MiB", path, MAX_CONFIG_MIB);
+	fault = parse_config(&checked_again, path, text, strlen(text));
+	if (fault)
+		die(STATUS_USAGE, NULL, "nothing was saved, as that would give %s", fault);
+	stat(path, &old);
+	fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		cannot_write(path, errno);
+	file = checked(fdopen(fd, "w"));
+	if (fputs(text, file) < 0 || fflush(file) || fchmod(fd, old.st_mode & 0777) ||
+	    (fchown(fd, old.st_uid, old.st_gid) && errno != EPERM) || fsync(fd) || fclose(file) ||
+	    rename(temporary, path)) {
+		err = errno;
+		unlink(temporary);
+		cannot_write(path, err);
+	}
+	mark_changed();
+	if (fsync(folder) && errno != EINVAL)
+		cannot_write(path, errno);
+}
+
+static bool is_port_of(const struct connection *connection, const struct port *port)
+{
+	struct gid gid;
+
+	if (!connection->port)
+		return true;
+	if (parse_gid(connection->port, &gid))
+		return gid.guid == port->gid.guid;
+	return port_has_name(port, connection->port);
+}
+
+static struct login login_of(const struct connection *connection, const struct port *ports)
+{
+	struct login login = new_login(NULL, connection->items, DAEMONS_EXTENSION);
+	struct port *named = NULL;
+	size_t count = 0;
+
+	for (; ports->name; ports++)
+		if (is_port_of(connection, ports))
+			*APPEND(named, count) = *ports;
+	APPEND(named, count);
+	if (connection->port && named->name && !named[1].name)
+		login.port = named;
+	else if (connection->port && !named->name)
+		login.problem = (struct problem) {
+			STATUS_NOT_FOUND, "load the HCA's driver; 'srpctl show' lists the ports",
+			text_of("there is no local port %s", connection->port)
+		};
+	else if (srp_uses_rdma_cm(&login.options))
+		login = routed_login(named, connection->items, SAME_EXTENSION);
+	else
+		login.problem = (struct problem) {
+			STATUS_USAGE, text_of("port = %s", named->name),
+			text_of("%s has more than one port", connection->port)
+		};
+	login.name = connection->name;
+	login.asked = connection->items;
+	return login;
+}
+
+/* srp_daemon's session stands in for one connection, and first for one that has its extension. */
+static void share_once(struct login *logins)
+{
+	for (struct login *login = logins; login->line; login++) {
+		const struct host *host = login->host;
+
+		if (!host ||
+		    (host->has_extension && host->extension == login->options.initiator_ext))
+			continue;
+		for (const struct login *other = logins; other->line && login->host; other++) {
+			if (other == login || other->host != host ||
+			    (other > login && other->options.initiator_ext != host->extension))
+				continue;
+			login->host = NULL;
+			login->sharing = SAME_EXTENSION;
+		}
+	}
+}
+
+struct login *saved_logins(const struct config *config)
+{
+	const struct port *ports = find_ports(NULL);
+	struct login *logins = NULL;
+	size_t count = 0;
+
+	for (const struct connection *each = config->connections; each->name; each++)
+		*APPEND(logins, count) = login_of(each, ports);
+	APPEND(logins, count);
+	find_sessions(logins);
+	share_once(logins);
+	return logins;
+}
+
+/* A GUID outlasts a new name. Over IP the route is the better guide, unless the user chose. */
+static char **items_to_save(const struct login *login)
+{
+	const char *line = text_of("%s,initiator_ext=%016llx", login->line,
+				   login->options.initiator_ext);
+
+	if (!srp_uses_rdma_cm(&login->options))
+		return line_items(text_of("port=0x%016llx,%s", login->port->gid.guid, line));
+	if (login->routed || login->options.src.ss_family)
+		return line_items(line);
+	return line_items(text_of("port=%s,%s", login->port->name, line));
+}
+
+static bool is_saved_as(const struct login *login, const struct connection *connection)
+{
+	const struct srp_options *a = &login->options, *b = &connection->options;
+
+	return a->id_ext == b->id_ext && a->ioc_guid == b->ioc_guid &&
+	       a->initiator_ext == b->initiator_ext && is_port_of(connection, login->port) &&
+	       !memcmp(&a->dest, &b->dest, sizeof(a->dest)) &&
+	       !memcmp(&a->src, &b->src, sizeof(a->src));
+}
+
+static bool is_listed(const char **names, size_t count, const char *name)
+{
+	while (count--)
+		if (!strcasecmp(names[count], name))
+			return true;
+	return false;
+}
+
+static const char *new_name(const struct login *login, const char **taken, size_t count)
+{
+	const char *stem = srp_uses_rdma_cm(&login->options) ? login->address :
+			   text_of("%s-%s", login->port->name, login->address);
+	const char *name = stem;
+
+	for (unsigned int number = 2; is_listed(taken, count, name); number++)
+		name = text_of("%s-%u", stem, number);
+	return name;
+}
+
+static const char *save_login(struct config *config, struct login login, const char **taken,
+			      size_t count)
+{
+	const struct connection *old = config->connections;
+	const char *name;
+
+	if (login.host->has_extension)
+		login.options.initiator_ext = login.host->extension;
+	while (old->name && !is_saved_as(&login, old))
+		old++;
+	name = old->name ?: new_name(&login, taken, count);
+	if (old->name)
+		update_connection(config, old, items_to_save(&login));
+	else
+		add_connection(config, name, items_to_save(&login));
+	return name;
+}
+
+void save_logins(const char *path, const struct login *logins)
+{
+	struct json_object *saved = add_list(record_root(), "saved");
+	int folder = lock_folder(path ?: SAVED_FILE);
+	struct config config = read_saved(path, false);
+	const char *old_text = config_text(&config), **names = NULL;
+	size_t count = 0;
+
+	for (const struct connection *each = config.connections; each->name; each++)
+		*APPEND(names, count) = each->name;
+	for (const struct login *login = logins; login->line; login++) {
+		const struct login *first = logins;
+		const char *name;
+
+		while (first->host != login->host)
+			first++;
+		if (!login->host || first != login)
+			continue;
+		name = save_login(&config, *login, names, count);
+		*APPEND(names, count) = name;
+	}
+	replace(&config, old_text, folder);
+	close(folder);
+	for (size_t i = config.count; i < count; i++)
+		add_text(saved, NULL, names[i]);
+	if (!path && !config.count && count)
+		note("saved in %s; for each boot, run 'systemctl enable --now srp-restore'",
+		     SAVED_FILE);
+}
+
+void forget_connections(const char *path, const char **names)
+{
+	int folder = lock_folder(path ?: SAVED_FILE);
+	struct config config = read_saved(path, false);
+	const char *old_text = config_text(&config);
+	size_t count = 0;
+
+	while (names[count])
+		count++;
+	for (const struct connection *each = config.connections; each->name; each++)
+		if (is_listed(names, count, each->name))
+			remove_connection(&config, each);
+	replace(&config, old_text, folder);
+	close(folder);
+}
