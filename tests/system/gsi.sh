@@ -310,6 +310,14 @@ test_redirect_by_gid() {
 	assert_result '-EHOSTUNREACH *'
 }
 
+test_busy_sa_is_asked_again() {
+	gsi serve 3
+	fabric mad busy 03 0035 2
+	redirect_to "guid=$(guid_of 3)" pkey=0x8002
+	assert_result "ok lid=$(lid_of 3) *"
+	assert_packets 3 from=softib0/1 class=0x03
+}
+
 test_redirects_are_bounded() {
 	redirect_to "lid=$(lid_of 1)"
 	assert_result '-ELOOP *'

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Requests from QP1: timeouts, retries, Busy, redirects and cancellation. */
 #include <rdma/ib_cache.h>
-#include <rdma/ib_sa.h>
-#include <rdma_compat.h>
+#include <rdma/ib_path_query.h>
 
 #include "gsi.h"
 #include "trace.h"
@@ -17,7 +16,7 @@ struct ib_gsi_client {
 	bool cancelled;
 };
 
-/* A MAD or a path query in flight. It lives on the stack of the caller, who waits for it. */
+/* A MAD in flight. It lives on the stack of the caller, who waits for it. */
 struct gsi_query {
 	struct ib_gsi_client *client;
 	void *result;
@@ -43,21 +42,11 @@ static bool await_query(struct gsi_query *query)
 	return completion_done(&query->done);
 }
 
-static void path_found(int status, struct sa_path_rec *path, COMPAT_SA_PATH_COUNT
-		       void *context)
+static bool gsi_client_cancelled(void *context)
 {
-	struct gsi_query *query = context;
-	struct ib_redirect *to = query->result;
+	struct ib_gsi_client *client = context;
 
-	if (!status) {
-		to->lid = be32_to_cpu(sa_path_get_dlid(path));
-		to->pkey = be16_to_cpu(path->pkey);
-		to->sl = path->sl;
-		to->traffic_class = path->traffic_class;
-		to->flow_label = be32_to_cpu(path->flow_label);
-	}
-	/* ib_sa says EINVAL for every refusal by the SA. */
-	end_query(query, status == -EINVAL ? -EHOSTUNREACH : status);
+	return READ_ONCE(client->cancelled);
 }
 
 /**
@@ -65,44 +54,44 @@ static void path_found(int status, struct sa_path_rec *path, COMPAT_SA_PATH_COUN
  * @client: the client
  * @to: gives the GID and the P_Key, or 0 for any partition that both ports share.
  *	Receives the LID, P_Key, SL, traffic class and flow label.
- * @timeout_ms: how long to wait, even after ib_gsi_cancel_client()
+ * @timeout_ms: how long to wait for an answer. After a refusal, which may be a Busy, the SA
+ *	is asked twice more.
  *
  * Return: 0, -EHOSTUNREACH if there is no path, -ECANCELED, or an error from ib_sa.
  */
 int ib_gsi_find_path(struct ib_gsi_client *client, struct ib_redirect *to, unsigned int timeout_ms)
 {
-	ib_sa_comp_mask mask = IB_SA_PATH_REC_DGID | IB_SA_PATH_REC_SGID |
-			       IB_SA_PATH_REC_NUMB_PATH | IB_SA_PATH_REC_REVERSIBLE;
-	struct sa_path_rec wanted = {
-		.rec_type = SA_PATH_REC_TYPE_IB,
-		.dgid = to->gid,
-		.pkey = cpu_to_be16(to->pkey),
-		.numb_path = 1,
-		.reversible = 1,
+	struct ib_path_query query = {
+		.client = &client->sa,
+		.device = client->agent->device,
+		.port = client->agent->port_num,
+		.wanted.rec_type = SA_PATH_REC_TYPE_IB,
+		.wanted.dgid = to->gid,
+		.wanted.pkey = cpu_to_be16(to->pkey),
+		.wanted.reversible = 1,
+		.mask = IB_SA_PATH_REC_REVERSIBLE,
+		.timeout_ms = timeout_ms,
+		.tries = IB_PATH_QUERY_TRIES,
+		.wait = &client->wait,
+		.cancelled = gsi_client_cancelled,
+		.context = client,
 	};
-	struct ib_mad_agent *agent = client->agent;
-	struct gsi_query query = {
-		.client = client,
-		.result = to,
-		.done = COMPLETION_INITIALIZER_ONSTACK(query.done),
-	};
-	struct ib_sa_query *sa_query;
-	int id;
+	struct sa_path_rec path;
+	int err;
 
-	if (READ_ONCE(client->cancelled))
-		return -ECANCELED;
-	if (!rdma_cap_ib_sa(agent->device, agent->port_num))
+	if (!rdma_cap_ib_sa(query.device, query.port))
 		return -EOPNOTSUPP;
 	if (to->pkey)
-		mask |= IB_SA_PATH_REC_PKEY;
-	id = rdma_query_gid(agent->device, agent->port_num, 0, &wanted.sgid) ?:
-	     ib_sa_path_rec_get(&client->sa, agent->device, agent->port_num, &wanted, mask,
-				timeout_ms, GFP_KERNEL, path_found, &query, &sa_query);
-	if (id < 0)
-		return id;
-	/* ib_sa_cancel_query() uses freed memory if it meets the answer. */
-	wait_for_completion(&query.done);
-	return READ_ONCE(client->cancelled) ? -ECANCELED : query.err;
+		query.mask |= IB_SA_PATH_REC_PKEY;
+	err = ib_query_path(&query, &path);
+	if (err)
+		return err;
+	to->lid = be32_to_cpu(sa_path_get_dlid(&path));
+	to->pkey = be16_to_cpu(path.pkey);
+	to->sl = path.sl;
+	to->traffic_class = path.traffic_class;
+	to->flow_label = be32_to_cpu(path.flow_label);
+	return 0;
 }
 EXPORT_SYMBOL_GPL(ib_gsi_find_path);
 
@@ -347,6 +336,8 @@ EXPORT_SYMBOL_GPL(ib_gsi_cancel_client);
 /**
  * ib_gsi_destroy_client() - free a client
  * @client: the client, all of whose calls have returned
+ *
+ * Waits for a path query that was cancelled, until its answer or its timeout.
  */
 void ib_gsi_destroy_client(struct ib_gsi_client *client)
 {

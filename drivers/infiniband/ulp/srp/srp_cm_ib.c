@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Logins through the SA and the InfiniBand CM. */
 #include <rdma/ib_cache.h>
-#include <rdma_compat.h>
+#include <rdma/ib_path_query.h>
 
 #include "srp_cm.h"
 #include "srp_pool.h"
 
-/* ib_sa asks ten times within a query's timeout, and takes a late answer to any of them. */
 #define LOOK_UP_MS		8000
 #define BRIEF_LOOK_UP_MS	400
-#define LOOK_UP_TRIES		3
-#define LOOK_UP_PAUSE_MS	100
 /* Added to the round trip, this is 4 s between the REQs of a reconnect on the usual subnet. */
 #define RECONNECT_CM_TIMEOUT	19
 #define MIN_MRA_MS		80000U
@@ -18,15 +15,6 @@
 #define PSN_MASK		0xffffff
 
 struct ib_sa_client srp_sa_client;
-
-/*
- * A query is abandoned, never cancelled: if ib_sa_cancel_query() meets the answer,
- * it uses freed memory, or has the callback called a second time.
- */
-struct path_query {
-	spinlock_t lock;		/* guards the rest */
-	struct srp_link *link;		/* NULL once either side is done; the other then frees it */
-};
 
 static int check_port(struct srp_link *link, struct ib_port_attr *attr)
 {
@@ -55,92 +43,45 @@ static int check_port(struct srp_link *link, struct ib_port_attr *attr)
 	return 0;
 }
 
-static void srp_path_found(int status, struct sa_path_rec *path,
-			   COMPAT_SA_PATH_COUNT void *context)
-{
-	struct path_query *query = context;
-
-	scoped_guard(spinlock_irqsave, &query->lock) {
-		if (!query->link)
-			break;
-		if (!status)
-			query->link->path = *path;
-		srp_link_done(query->link, status);
-		query->link = NULL;
-		return;
-	}
-	kfree(query);
-}
-
-static int await_path(struct srp_link *link, struct path_query *query, unsigned int ms)
-{
-	int err = srp_link_wait(link, ms);
-
-	scoped_guard(spinlock_irqsave, &query->lock) {
-		if (!query->link)
-			break;
-		query->link = NULL;
-		return err == -ETIME ? -ETIMEDOUT : err;
-	}
-	kfree(query);
-	link->done = false;
-	return err == -ECANCELED ? err : link->status;
-}
-
 static int ask_sa(struct srp_link *link, unsigned int ms)
 {
 	const struct ib_redirect *to = &srp_route_hop(&link->route)->to;
+	const struct srp_login *login = link->login;
 	struct srp_channel *ch = link->ch;
-	struct sa_path_rec wanted = {
-		.rec_type = rdma_cap_opa_ah(ch->device, ch->port) ? SA_PATH_REC_TYPE_OPA :
-								    SA_PATH_REC_TYPE_IB,
-		.service_id = cpu_to_be64(link->login->options->service_id),
-		.dgid = to->gid,
-		.pkey = cpu_to_be16(to->pkey),
-		.numb_path = 1,
+	struct ib_path_query query = {
+		.client = &srp_sa_client,
+		.device = ch->device,
+		.port = ch->port,
+		.wanted.rec_type = rdma_cap_opa_ah(ch->device, ch->port) ? SA_PATH_REC_TYPE_OPA :
+									   SA_PATH_REC_TYPE_IB,
+		.wanted.service_id = cpu_to_be64(login->options->service_id),
+		.wanted.dgid = to->gid,
+		.wanted.pkey = cpu_to_be16(to->pkey),
+		.mask = IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_PKEY,
+		.timeout_ms = ms,
+		/* A reconnect is repeated as a whole. */
+		.tries = login->reconnect ? 1 : IB_PATH_QUERY_TRIES,
+		.wait = login->wait,
+		.cancelled = login->cancelled,
+		.context = login->owner,
 	};
-	struct ib_sa_query *handle;
-	struct path_query *query;
-	int id, err;
 
-	/* An SM that came later than the target may have changed the subnet prefix. */
-	err = rdma_query_gid(ch->device, ch->port, 0, &wanted.sgid);
-	if (err)
-		return err;
-	query = kmalloc(sizeof(*query), GFP_KERNEL);
-	if (!query)
-		return -ENOMEM;
-	spin_lock_init(&query->lock);
-	query->link = link;
-	id = ib_sa_path_rec_get(&srp_sa_client, ch->device, ch->port, &wanted,
-				IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_DGID |
-				IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH |
-				IB_SA_PATH_REC_PKEY,
-				ms, GFP_KERNEL, srp_path_found, query, &handle);
-	if (id >= 0)
-		return await_path(link, query, ms);
-	kfree(query);
-	return id;
+	return ib_query_path(&query, &link->path);
 }
 
 static int srp_ib_look_up(struct srp_link *link, bool brief)
 {
-	unsigned int ms = brief ? BRIEF_LOOK_UP_MS : LOOK_UP_MS;
-	int tries = link->login->reconnect ? 1 : LOOK_UP_TRIES;
 	struct ib_port_attr attr;
 	int err = check_port(link, &attr);
 
 	if (err)
 		return err;
-	/* ib_sa reports a busy SA just as it does a missing path, so try again in any case. */
-	while ((err = ask_sa(link, ms)) && err != -ECANCELED && err != -ETIMEDOUT && --tries)
-		srp_link_wait(link, LOOK_UP_PAUSE_MS);
-
+	err = ask_sa(link, brief ? BRIEF_LOOK_UP_MS : LOOK_UP_MS);
 	switch (err) {
 	case 0:
 		return 0;
-	case -EINVAL:
-		return srp_route_error(&link->route, -EHOSTUNREACH,
+	case -EHOSTUNREACH:
+		return srp_route_error(&link->route, err,
 				       "the SA knows no path to this GID in this partition, is busy, or has stopped");
 	case -ETIMEDOUT:
 	case -EAGAIN:
