@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * General services: answering and sending GMPs on QP1, and the QP pool.
+ * General services: answering and sending GMPs on QP1 (ib_gsi), and the QP pool (ib_gsi_pool).
  * Every function here may sleep. What was created on a device must be
  * destroyed before the caller's &ib_client.remove returns.
  */
@@ -68,7 +68,7 @@ struct ib_gsi_class {
 };
 
 /**
- * struct ib_gsi_stats - what became of a service's requests on QP1
+ * struct ib_gsi_stats - what became of a service's requests, on QP1 and on its pool
  * @received: all of them
  * @replied: the reply was sent
  * @overrun: dropped, because %IB_GSI_MAX_PENDING were waiting

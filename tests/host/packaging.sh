@@ -30,7 +30,7 @@ load_each_step() {
 
 	for step in "$1"/*; do
 		mount --bind "$step" /lib/modules
-		for module in ib_srp ib_gsi ib_srp_portal softib; do
+		for module in ib_srp ib_gsi ib_srp_portal softib ib_gsi_pool; do
 			version=missing
 			if modprobe -q "$module"; then
 				version=$(cat "/sys/module/$module/version" 2>/dev/null) || version=in-tree
@@ -54,9 +54,9 @@ suite_setup() {
 		<(declare -f load_each_step && echo "set -e; load_each_step $SCRATCH/steps") >"$SCRATCH/loaded"
 }
 
-# assert_loaded STEP IB_SRP IB_GSI IB_SRP_PORTAL SOFTIB
+# assert_loaded STEP IB_SRP IB_GSI IB_SRP_PORTAL SOFTIB: ib_gsi_pool goes with ib_gsi.
 assert_loaded() {
-	assert_eq "$(awk -v step="$1" '$1 == step { print $3 }' "$SCRATCH/loaded" | xargs)" "${*:2}"
+	assert_eq "$(awk -v step="$1" '$1 == step { print $3 }' "$SCRATCH/loaded" | xargs)" "${*:2} $3"
 }
 
 test_deb() {

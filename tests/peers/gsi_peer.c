@@ -133,6 +133,35 @@ static int do_pool(struct hca *hca, const struct args *args)
 	return min(qpn, 0);
 }
 
+static void break_qp(void *context, const struct ib_gsi_origin *origin, const struct ib_mad *mad)
+{
+	ib_modify_qp(origin->wc.qp, &(struct ib_qp_attr) { .qp_state = IB_QPS_ERR }, IB_QP_STATE);
+}
+
+/* Have "pool" add QPs that the first MAD puts into the error state. */
+static int do_fragile(struct hca *hca, const struct args *args)
+{
+	struct ib_gsi_pool *pool;
+
+	if (hca->pool)
+		return -EBUSY;
+	pool = ib_gsi_create_pool(hca->device, 1, break_qp, NULL);
+	if (!IS_ERR(pool))
+		hca->pool = pool;
+	return PTR_ERR_OR_ZERO(pool);
+}
+
+static int do_locate(struct hca *hca, const struct args *args)
+{
+	struct ib_redirect to;
+
+	if (!hca->pool)
+		return -ENOENT;
+	snprintf(result, sizeof(result), "%d",
+		 ib_gsi_pool_locate(hca->pool, args->pkey, &to) ?: (int)to.qpn);
+	return 0;
+}
+
 static int do_unpool(struct hca *hca, const struct args *args)
 {
 	if (hca->pool)
@@ -336,6 +365,7 @@ static const struct {
 	{ "serve", do_serve }, { "naive", do_naive }, { "pool", do_pool }, { "unpool", do_unpool },
 	{ "stats", do_stats }, { "release", do_release }, { "reset", do_reset },
 	{ "call", do_call }, { "cancel", do_cancel }, { "send", do_send },
+	{ "fragile", do_fragile }, { "locate", do_locate },
 };
 
 static int parse_argument(struct args *args, char *word)

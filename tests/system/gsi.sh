@@ -78,6 +78,15 @@ stats_are() {
 	file_is "$GSI_PEER/result" "$1"
 }
 
+# assert_shown NAME=VALUE...: by the only service, in sysfs.
+assert_shown() {
+	local pair
+
+	for pair; do
+		assert_file "/sys/class/infiniband_gsi/gsi0/${pair%%=*}" "${pair#*=}"
+	done
+}
+
 # add_pool_qp HCA P_KEY: sets QPN.
 add_pool_qp() {
 	gsi pool "$1" "pkey=$2"
@@ -175,6 +184,8 @@ test_pkey_table_changes_before_the_reply() {
 	replace_doomed
 	gsi release 1
 	wait_for 10 stats_are '* replied=1 * pkey_changed=1 *'
+	assert_shown ibdev=softib1 port=1 mgmt_class=0x3a class_version=1 oui=0x065100 \
+		received=2 replied=1 pkey_changed=1 overrun=0 failed=0
 	assert_one_reply pkey=0x8002
 }
 
@@ -397,10 +408,32 @@ test_pool_qp_loses_its_partition() {
 	wait_for 10 file_is "$GSI_PEER/held" 0
 	gsi unpool 1
 	assert_packets 0 "${ANSWER[@]}"
+	assert_shown received=1 replied=0 pkey_changed=1
+}
+
+pool_is_at() {
+	gsi locate 1 pkey=0x8002
+	file_is "$GSI_PEER/result" "$1"
+}
+
+test_pool_qp_that_has_failed_is_not_named() {
+	local old
+
+	gsi fragile 1
+	add_pool_qp 1 0x8002
+	old=$QPN
+	pool_is_at "$old"
+	gsi send 0 "lid=$(lid_of 1)" pkey=0x8002 "qpn=$old"
+	# ENOENT
+	wait_for 5 pool_is_at -2
+	add_pool_qp 1 0x8002
+	assert_true "$QPN != $old"
+	pool_is_at "$QPN"
 }
 
 test_unload() {
 	add_pool_qp 1 0x8002
-	rmmod gsi_peer ib_gsi
+	rmmod gsi_peer ib_gsi_pool ib_gsi
+	absent /sys/class/infiniband_gsi
 	assert_eq "$(counter 1 qps)" "$(counter 0 qps)"
 }

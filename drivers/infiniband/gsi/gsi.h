@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Private to ib_gsi and ib_gsi_pool. The symbols that are exported for this may change. */
 #ifndef GSI_H
 #define GSI_H
 
@@ -36,24 +37,35 @@ bool gsi_dispatch(const struct ib_gsi_class *class, void *context,
 
 /* service.c */
 
-typedef int (*gsi_locator)(void *context, u16 pkey, struct ib_redirect *to);
+/* Says where else a service answers in a partition, or returns an error. It may sleep. */
+struct gsi_redirector {
+	int (*locate)(struct gsi_redirector *redirector, u16 pkey, struct ib_redirect *to);
+};
 
 struct ib_gsi_service {
 	const struct ib_gsi_class *class;
 	void *context;
 	struct ib_mad_agent *agent;
 	struct workqueue_struct *workqueue;
+	struct device *dev;
+	int number;
 
-	spinlock_t lock;		/* guards the next three */
+	spinlock_t lock;		/* guards the rest */
 	bool closing;
 	unsigned int pending;
 	struct ib_gsi_stats stats;
-
-	struct mutex locator_lock;	/* guards the next two, and calls of the first */
-	gsi_locator locator;
-	void *locator_context;
+	struct gsi_redirector __rcu *redirector;	/* read under SRCU alone */
 };
 
-int gsi_set_locator(struct ib_gsi_service *service, gsi_locator locator, void *context);
+int __ib_gsi_set_redirector(struct ib_gsi_service *service, struct gsi_redirector *redirector);
+bool __ib_gsi_serve(struct ib_gsi_service *service, const struct gsi_arrival *arrival,
+		    struct ib_mad *reply);
+void __ib_gsi_count_reply(struct ib_gsi_service *service, int err);
+
+/* sysfs.c */
+
+extern struct class gsi_sysfs_class;
+int gsi_sysfs_add(struct ib_gsi_service *service);
+void gsi_sysfs_remove(struct ib_gsi_service *service);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QP pool: UD QPs, one per partition, that carry a general service away from QP1. */
+#include <linux/module.h>
 #include <rdma/ib_cache.h>
 #include <rdma_compat.h>
 
@@ -29,6 +30,7 @@ struct pool_qp {
 	struct ib_qp *qp;
 	u16 pkey;
 	u16 pkey_index;
+	bool failed;			/* set once, in any context */
 	struct mutex send_lock;		/* one send at a time, held until it completes */
 	struct recv_slot slots[RECV_DEPTH];
 };
@@ -40,6 +42,7 @@ struct ib_gsi_pool {
 	ib_gsi_pool_handler handler;
 	void *context;
 	struct ib_gsi_service *service;	/* if it carries one */
+	struct gsi_redirector redirector;
 	struct workqueue_struct *workqueue;
 	bool closing;
 
@@ -60,9 +63,26 @@ static struct pool_qp *find_qp(struct ib_gsi_pool *pool, u16 pkey)
 	unsigned long qpn;
 
 	xa_for_each(&pool->qps, qpn, pqp)
-		if (gsi_same_partition(pqp->pkey, pkey) && in_its_partition(pqp))
+		if (gsi_same_partition(pqp->pkey, pkey) && !READ_ONCE(pqp->failed) &&
+		    in_its_partition(pqp))
 			return pqp;
 	return NULL;
+}
+
+/* Nobody is to be sent to a QP that cannot answer. */
+static void fail_qp(struct pool_qp *pqp)
+{
+	if (!READ_ONCE(pqp->failed) && !READ_ONCE(pqp->pool->closing))
+		ibdev_err(pqp->pool->device, "the pool's QP for P_Key 0x%04x has failed\n",
+			  pqp->pkey);
+	WRITE_ONCE(pqp->failed, true);
+}
+
+/* With every buffer in use, or with a broken CQ, no flush tells of it. */
+static void pool_qp_event(struct ib_event *event, void *pqp)
+{
+	if (event->event == IB_EVENT_QP_FATAL)
+		fail_qp(pqp);
 }
 
 static int post_slot(struct recv_slot *slot)
@@ -100,8 +120,10 @@ static void recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct recv_slot *slot = container_of(wc->wr_cqe, struct recv_slot, cqe);
 
-	if (wc->status)
+	if (wc->status) {
+		fail_qp(slot->owner);
 		return;
+	}
 	slot->wc = *wc;
 	queue_work(slot->owner->pool->workqueue, &slot->work);
 }
@@ -147,6 +169,8 @@ static int prepare_qp(struct pool_qp *pqp)
 {
 	struct ib_gsi_pool *pool = pqp->pool;
 	struct ib_qp_init_attr init = {
+		.event_handler = pool_qp_event,
+		.qp_context = pqp,
 		.qp_type = IB_QPT_UD,
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
 		.cap = { .max_send_wr = 1, .max_recv_wr = RECV_DEPTH + 1,
@@ -200,8 +224,8 @@ static int start_qp(struct pool_qp *pqp)
  * @pool: the pool; not to be called from its handler
  * @pkey: the partition
  *
- * If the SM moves the partition to another index, the QP falls silent and
- * ib_gsi_pool_locate() no longer names it. Another can then be added.
+ * If the QP fails, or the SM moves the partition to another index, it falls silent
+ * and ib_gsi_pool_locate() no longer names it. Another can then be added.
  *
  * Return: the QPN, -ENOKEY if the port is no member, -EEXIST if the pool has a
  * QP there, -ENOSPC after %IB_GSI_POOL_MAX_QPS, or an error from the device.
@@ -307,7 +331,8 @@ static int send_and_wait(struct pool_qp *pqp, struct ib_ah *ah, u32 qpn, u64 dma
 	if (!wait.status)
 		return 0;
 	/* A failed send stops a UD QP's send queue. */
-	ib_modify_qp(pqp->qp, &resume, IB_QP_STATE | IB_QP_CUR_STATE);
+	if (ib_modify_qp(pqp->qp, &resume, IB_QP_STATE | IB_QP_CUR_STATE))
+		fail_qp(pqp);
 	return -EIO;
 }
 
@@ -418,13 +443,14 @@ static void serve_request(void *context, const struct ib_gsi_origin *origin,
 	};
 	struct ib_mad reply;
 
-	if (gsi_dispatch(pool->service->class, pool->service->context, &arrival, &reply))
-		ib_gsi_pool_reply(pool, origin, &reply);
+	if (__ib_gsi_serve(pool->service, &arrival, &reply))
+		__ib_gsi_count_reply(pool->service, ib_gsi_pool_reply(pool, origin, &reply));
 }
 
-static int locate_service(void *pool, u16 pkey, struct ib_redirect *to)
+static int locate_service(struct gsi_redirector *redirector, u16 pkey, struct ib_redirect *to)
 {
-	return ib_gsi_pool_locate(pool, pkey, to);
+	return ib_gsi_pool_locate(container_of(redirector, struct ib_gsi_pool, redirector), pkey,
+				  to);
 }
 
 /**
@@ -447,7 +473,8 @@ struct ib_gsi_pool *ib_gsi_create_service_pool(struct ib_gsi_service *service)
 		return pool;
 	pool->handler = serve_request;
 	pool->context = pool;
-	err = gsi_set_locator(service, locate_service, pool);
+	pool->redirector.locate = locate_service;
+	err = __ib_gsi_set_redirector(service, &pool->redirector);
 	if (err) {
 		ib_gsi_destroy_pool(pool);
 		return ERR_PTR(err);
@@ -469,7 +496,7 @@ void ib_gsi_destroy_pool(struct ib_gsi_pool *pool)
 	unsigned long qpn;
 
 	if (pool->service)
-		gsi_set_locator(pool->service, NULL, NULL);
+		__ib_gsi_set_redirector(pool->service, NULL);
 	/* After the flush no send is in flight, and work still to come posts nothing. */
 	WRITE_ONCE(pool->closing, true);
 	flush_workqueue(pool->workqueue);
@@ -483,3 +510,7 @@ void ib_gsi_destroy_pool(struct ib_gsi_pool *pool)
 	kfree(pool);
 }
 EXPORT_SYMBOL_GPL(ib_gsi_destroy_pool);
+
+MODULE_DESCRIPTION("InfiniBand general services on a pool of UD QPs");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(SRP_VERSION);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Services on QP1. A reply takes its whole address from its request. */
 #include <linux/module.h>
+#include <linux/srcu.h>
 #include <rdma/ib_cache.h>
 #include <rdma_compat.h>
 
 #include "gsi.h"
 #include "trace.h"
+
+DEFINE_STATIC_SRCU(redirector_srcu);
 
 /* A request that counts as pending. It ends in finish(). */
 struct gsi_job {
@@ -14,6 +17,13 @@ struct gsi_job {
 	struct ib_mad_recv_wc *received;
 	u16 pkey;	/* what the request's P_Key index held on arrival */
 };
+
+static u64 *counter_for(struct ib_gsi_service *service, int err)
+{
+	if (err == -ESTALE)
+		return &service->stats.pkey_changed;
+	return err ? &service->stats.failed : &service->stats.replied;
+}
 
 static void finish(struct ib_gsi_service *service, u64 *outcome)
 {
@@ -35,7 +45,7 @@ static void reply_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	struct ib_gsi_service *service = agent->context;
 
 	free_reply(wc->send_buf);
-	finish(service, wc->status ? &service->stats.failed : &service->stats.replied);
+	finish(service, counter_for(service, wc->status ? -EIO : 0));
 }
 
 static int send_reply(const struct gsi_job *job, const struct ib_mad *mad)
@@ -72,14 +82,16 @@ static int send_reply(const struct gsi_job *job, const struct ib_mad *mad)
 
 static bool has_moved(const struct gsi_job *job, struct ib_redirect *to)
 {
-	struct ib_gsi_service *service = job->service;
+	struct gsi_redirector *redirector;
+	int index = srcu_read_lock(&redirector_srcu);
+	bool moved;
 
-	guard(mutex)(&service->locator_lock);
-	if (!service->locator || service->locator(service->locator_context, job->pkey, to))
-		return false;
+	redirector = srcu_dereference(job->service->redirector, &redirector_srcu);
+	moved = redirector && !redirector->locate(redirector, job->pkey, to);
+	srcu_read_unlock(&redirector_srcu, index);
 	/* The same port, so the SL that got here will do. */
 	to->sl = job->received->wc->sl;
-	return true;
+	return moved;
 }
 
 static void serve(struct work_struct *work)
@@ -100,8 +112,7 @@ static void serve(struct work_struct *work)
 	    gsi_dispatch(service->class, service->context, &arrival, &reply)) {
 		err = send_reply(job, &reply);
 		if (err)
-			finish(service, err == -ESTALE ? &service->stats.pkey_changed :
-							 &service->stats.failed);
+			finish(service, counter_for(service, err));
 	} else {
 		finish(service, NULL);
 	}
@@ -171,6 +182,15 @@ static int open_agent(struct ib_gsi_service *service, struct ib_device *device, 
 	return 0;
 }
 
+static void close_service(struct ib_gsi_service *service)
+{
+	scoped_guard(spinlock_irqsave, &service->lock)
+		WRITE_ONCE(service->closing, true);
+	destroy_workqueue(service->workqueue);
+	ib_unregister_mad_agent(service->agent);
+	kfree(service);
+}
+
 /**
  * ib_gsi_register_service() - answer a management class on a port's QP1
  * @device: the device
@@ -196,7 +216,6 @@ struct ib_gsi_service *ib_gsi_register_service(struct ib_device *device, u32 por
 	service->context = context;
 	service->closing = true;	/* until there is an agent to reply with */
 	spin_lock_init(&service->lock);
-	mutex_init(&service->locator_lock);
 
 	service->workqueue = alloc_workqueue("ib_gsi", WQ_UNBOUND, GSI_MAX_RUNNING_HANDLERS);
 	if (!service->workqueue)
@@ -204,6 +223,11 @@ struct ib_gsi_service *ib_gsi_register_service(struct ib_device *device, u32 por
 	err = open_agent(service, device, port);
 	if (err)
 		goto free_workqueue;
+	err = gsi_sysfs_add(service);
+	if (err) {
+		close_service(service);
+		return ERR_PTR(err);
+	}
 	return service;
 
 free_workqueue:
@@ -222,12 +246,9 @@ EXPORT_SYMBOL_GPL(ib_gsi_register_service);
  */
 void ib_gsi_unregister_service(struct ib_gsi_service *service)
 {
-	WARN_ON_ONCE(service->locator);
-	scoped_guard(spinlock_irqsave, &service->lock)
-		WRITE_ONCE(service->closing, true);
-	destroy_workqueue(service->workqueue);
-	ib_unregister_mad_agent(service->agent);
-	kfree(service);
+	WARN_ON_ONCE(rcu_access_pointer(service->redirector));
+	gsi_sysfs_remove(service);
+	close_service(service);
 }
 EXPORT_SYMBOL_GPL(ib_gsi_unregister_service);
 
@@ -243,17 +264,68 @@ void ib_gsi_read_stats(struct ib_gsi_service *service, struct ib_gsi_stats *stat
 }
 EXPORT_SYMBOL_GPL(ib_gsi_read_stats);
 
-/* Redirect each request for whose partition @locator knows a place. NULL ends that. */
-int gsi_set_locator(struct ib_gsi_service *service, gsi_locator locator, void *context)
+/**
+ * __ib_gsi_set_redirector() - have a service answer with status Redirect
+ * @service: the service
+ * @redirector: asked about each request; or NULL, which waits until the last is out of use
+ *
+ * Return: 0, or -EBUSY if the service has one.
+ */
+int __ib_gsi_set_redirector(struct ib_gsi_service *service, struct gsi_redirector *redirector)
 {
-	guard(mutex)(&service->locator_lock);
-	if (locator && service->locator)
-		return -EBUSY;
-	service->locator = locator;
-	service->locator_context = context;
+	scoped_guard(spinlock_irqsave, &service->lock) {
+		if (redirector && rcu_access_pointer(service->redirector))
+			return -EBUSY;
+		rcu_assign_pointer(service->redirector, redirector);
+	}
+	if (!redirector)
+		synchronize_srcu(&redirector_srcu);
 	return 0;
 }
+EXPORT_SYMBOL_GPL(__ib_gsi_set_redirector);
 
-MODULE_DESCRIPTION("InfiniBand general services and QP pool");
+/**
+ * __ib_gsi_serve() - count and handle a request that has followed a redirect
+ * @service: the service
+ * @arrival: the request, unchecked
+ * @reply: filled in
+ *
+ * Return: whether the caller is to send @reply, and then call __ib_gsi_count_reply().
+ */
+bool __ib_gsi_serve(struct ib_gsi_service *service, const struct gsi_arrival *arrival,
+		    struct ib_mad *reply)
+{
+	scoped_guard(spinlock_irqsave, &service->lock)
+		service->stats.received++;
+	return gsi_dispatch(service->class, service->context, arrival, reply);
+}
+EXPORT_SYMBOL_GPL(__ib_gsi_serve);
+
+/**
+ * __ib_gsi_count_reply() - note what became of a reply from __ib_gsi_serve()
+ * @service: the service
+ * @err: 0 if it was sent, -ESTALE if its P_Key index had changed partition, or another error
+ */
+void __ib_gsi_count_reply(struct ib_gsi_service *service, int err)
+{
+	guard(spinlock_irqsave)(&service->lock);
+	++*counter_for(service, err);
+}
+EXPORT_SYMBOL_GPL(__ib_gsi_count_reply);
+
+static int __init gsi_init(void)
+{
+	return class_register(&gsi_sysfs_class);
+}
+
+static void __exit gsi_exit(void)
+{
+	class_unregister(&gsi_sysfs_class);
+}
+
+module_init(gsi_init);
+module_exit(gsi_exit);
+
+MODULE_DESCRIPTION("InfiniBand general services");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(SRP_VERSION);
