@@ -33,6 +33,13 @@ DEFINE_LOCK_GUARD_1(compat_spinlock_bh, spinlock_t, spin_lock_bh(_T->lock),
 #define compat_cq_udata_t struct ib_udata
 #endif
 
+/* Newer kernels send an MRA only when the request is repeated, and choose its timeout. */
+#if COMPAT_SINCE(6, 16)
+#define compat_cm_mra(cm_id, timeout) ((void)(timeout), ib_prepare_cm_mra(cm_id))
+#else
+#define compat_cm_mra(cm_id, timeout) ib_send_cm_mra(cm_id, timeout, NULL, 0)
+#endif
+
 #if COMPAT_SINCE(6, 17)
 #define COMPAT_DMAH_ARG struct ib_dmah *dmah,
 #else

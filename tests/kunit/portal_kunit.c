@@ -44,10 +44,11 @@ static int init(struct kunit *test)
 
 		backend->item.ci_name = backend->item.ci_namebuf;
 		backend->item.ci_name[0] = 'a' + i;
+		backend->portal = &rig->portal;
 		backend->serial = i + 1;
 		backend->check = true;
 		backend->to.gid.raw[15] = i + 1;
-		backend->verdict = (struct portal_verdict) { .time = NOW, .offer = &rig->offer };
+		backend->verdict = (struct portal_verdict) { NOW, NOW, .offer = &rig->offer };
 		list_add_tail(&backend->node, &rig->portal.backends);
 	}
 	return 0;
@@ -73,7 +74,7 @@ static struct portal_login login_of(u64 guid)
 /* The name of the back end, or '-'. */
 static char choice(struct rig *rig, const struct portal_login *login)
 {
-	struct portal_trust trust = portal_trust_at(login->arrived);
+	struct portal_trust trust = portal_trust_at(&rig->portal, login->arrived);
 	struct portal_backend *backend = portal_choose(&rig->portal, login, &trust);
 
 	return backend ? backend->item.ci_name[0] : '-';
@@ -134,7 +135,7 @@ static void port_id_then_guid_then_default_then_hash(struct kunit *test)
 
 static bool needs_probe_after(const struct portal_backend *backend, int ms)
 {
-	struct portal_trust trust = portal_trust_at(NOW + ms_to_ktime(ms));
+	struct portal_trust trust = portal_trust_at(backend->portal, NOW + ms_to_ktime(ms));
 
 	return portal_needs_probe(backend, NULL, &trust);
 }
@@ -146,10 +147,15 @@ static void verdicts_age(struct kunit *test)
 
 	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 250));
 	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, 251));
+	/* It takes longer to go round many. */
+	rig->portal.backend_count = PORTAL_MAX_BACKENDS;
+	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 4000));
+	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, 4001));
+	rig->portal.backend_count = BACKENDS;
 	backend->verdict.health = PORTAL_SILENT;
-	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 5000));
-	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, 5001));
-	backend->verdict.time = PORTAL_NEVER;
+	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 6200));
+	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, 6201));
+	backend->verdict.began = PORTAL_NEVER;
 	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, -100000));
 	backend->check = false;
 	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 0));

@@ -49,11 +49,15 @@ suite_setup() {
 	portals_down
 }
 
-# One case must act within a delay, which only the instruction clock can promise.
+# Only the instruction clock can promise a deadline, or skip a long wait.
 case_applies() {
+	local clocked=0
+
+	[[ $1 != all_channels_land_on_one_back_end && $1 != *_in_time && $1 != probing_* ]] || clocked=1
 	case $VARIANT in
-	stock) [[ $1 != all_channels_land_on_one_back_end ]] ;;
-	stock-icount) [[ $1 == all_channels_land_on_one_back_end ]] ;;
+	stock) ((!clocked)) ;;
+	stock-icount) ((clocked)) ;;
+	debug) [[ $1 != probing_* ]] ;;
 	esac
 }
 
@@ -64,6 +68,7 @@ case_setup() {
 case_teardown() {
 	fabric mad off
 	fabric link softib2/1 up
+	[[ ! -d /sys/module/login_flood ]] || rmmod login_flood
 	hang_up
 	proxy_down
 	portals_down
@@ -188,7 +193,7 @@ test_nobody_is_sent_to_a_dead_back_end() {
 	assert_lands_on 3
 	assert_packets 0 cm=REQ "dlid=$(lid_of 2)"
 	assert_logged 'back end b is down: it does not answer'
-	assert_file "$P/backends/b/failed_probes" 1
+	assert_true "$(<"$P/backends/b/failed_probes") > 0"
 	fabric link softib2/1 up
 	assert_file "$P/backends/b/state" up
 	assert_lands_on 2
@@ -199,6 +204,130 @@ test_old_bad_news_refuses_nobody() {
 	assert_file "$P/backends/b/state" 'down: it refuses Device Management queries'
 	portal_up q 4 2
 	assert_lands_on 2
+}
+
+test_busy_sa_is_not_a_dead_back_end() {
+	fabric mad busy 03 0035 2
+	portal_up p 1 2
+	assert_file "$P/backends/b/state" up
+	fabric mad busy 03 0035 100000
+	assert_file "$P/backends/b/state" up
+	assert_file "$P/backends/b/failed_probes" 0
+	assert_packets some from=softib1/1 class=0x06 "dgid=$(gid_of 2)"
+	fabric link softib2/1 silent
+	wait_for 10 file_is "$P/backends/b/state" 'down: *'
+}
+
+# assert_probes_within SECONDS LEAST MOST: by the portal on softib1. Each asks the SA once.
+assert_probes_within() {
+	local count
+
+	fabric log
+	nap "$1"
+	count=$(packets from=softib1/1 class=0x03 attr=0x0035 | wc -l)
+	assert_true "$count >= $2 && $count <= $3" probes
+}
+
+test_probing_goes_on_while_the_portal_is_in_use() {
+	portal_up p 1 2
+	assert_probes_within 2 8 11
+	nap 29
+	assert_probes_within 5 0 0
+	# A login finds no fresh verdict, and the next does.
+	assert_lands_on 2
+	assert_packets 1 from=softib1/1 cm=MRA
+	assert_lands_on 2
+	assert_packets 0 cm=MRA
+	nap 31
+	dm_query 0 1 0xffff
+	assert_probes_within 2 8 11
+}
+
+as_nobody() {
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+test_probing_is_not_for_any_user_to_start() {
+	local job
+
+	portal_up p 1 2
+	assert_eq "$(as_nobody cat "$P/backends/b/state")" up
+	nap 31
+	fabric log
+	assert_match "$(as_nobody cat "$P/backends/b/state")" '^unknown: the portal is idle'
+	assert_packets 0 from=softib1/1 'class=0x0[36]'
+
+	# Root's one probe takes 1.5 s, but a signal ends the read.
+	fabric link softib2/1 silent
+	cat "$P/backends/b/state" &
+	job=$!
+	wait_for 5 has_probed
+	start_clock
+	kill "$job"
+	assert_fails wait "$job"
+	assert_within 300
+	assert_probes_within 10 0 0
+}
+
+test_probing_in_a_loop_of_portals_comes_to_rest() {
+	portal_up p 1 4
+	portal_backend p self 1
+	portal_up q 4 1
+	nap 60
+	assert_true "$(<"$P/queries") > 0 && $(<"$PORTALS/q/queries") > 0"
+	assert_probes_within 30 0 0
+}
+
+# The probe takes 0.7 s.
+test_slow_probe_is_waited_for_in_time() {
+	portal_up p 1 2
+	nap 31
+	fabric mad delay 06 any 100000 120
+	assert_lands_on 2
+	assert_packets 1 from=softib1/1 to=softib0/1 cm=MRA
+	assert_packets 1 to=softib1/1 cm=REQ
+}
+
+# assert_flood_is_answered: sets MRAS.
+assert_flood_is_answered() {
+	local results=/sys/module/login_flood/parameters
+
+	modprobe login_flood device=softib0 "guid=$(guid_of 1)" "lid=$(lid_of 1)" "service=0x$SERVICE" count=500
+	wait_for 20 file_is "$results/redirected" 500
+	MRAS=$(<"$results/mras")
+	echo "slowest $(<"$results/slowest_ms") ms, $MRAS MRAs" >>/mnt/share/flood
+	# With the sanitizers, initiators, fabric and portal need 30 times the instructions.
+	[[ $VARIANT == debug ]] ||
+		assert_true "$(<"$results/slowest_ms") < 1000" "milliseconds to an answer or an MRA"
+	rmmod login_flood
+}
+
+test_500_logins_at_256_back_ends_are_answered_in_time() {
+	local i gids=("$(gid_of 2)" "$(gid_of 3)")
+
+	portal_up p 1 2
+	mkdir "$P"/backends/{1..255}
+	fabric link softib2/1 silent
+	for i in {1..255}; do
+		echo "${gids[i % 2]}" >"$P/backends/$i/gid"
+	done
+	# The burst, and 100 a second.
+	echo 0 >"$P/enable"
+	fabric log
+	echo 1 >"$P/enable"
+	nap 1
+	echo 0 >"$P/enable"
+	i=$(packets from=softib1/1 to=softib3/1 class=0x06 attr=0x0010 | wc -l)
+	assert_true "$i >= 60 && $i <= 72" "probes of the half that answers"
+
+	# With no verdict at all, and then with fresh ones.
+	echo 1 >"$P/enable"
+	assert_flood_is_answered
+	assert_true "$MRAS > 0"
+	nap 4
+	assert_flood_is_answered
+	[[ $VARIANT == debug ]] || assert_true "$MRAS < 50"
+	assert_eq "$(cat "$P"/backends/{b,*[02468]}/redirected | sort -u)" 0 "logins at silent back ends"
 }
 
 test_target_that_no_back_end_offers() {
@@ -423,14 +552,18 @@ has_probed() {
 	[[ $(packets from=softib1/1 class=0x06) ]]
 }
 
+login_waits() {
+	[[ $(packets from=softib1/1 cm=MRA) ]]
+}
+
 test_removal_while_a_login_waits() {
 	local job
 
-	portal_up p 1 2
 	fabric link softib2/1 silent
+	portal_up p 1 2
 	assert_login_refused softib1/1 28 &
 	job=$!
-	wait_for 10 has_probed
+	wait_for 10 login_waits
 	portal_down p
 	wait "$job"
 }

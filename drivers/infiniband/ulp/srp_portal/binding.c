@@ -2,8 +2,6 @@
 /* Putting a portal on a port and taking it off, also as devices come and go. */
 #include "portal.h"
 
-#define MAX_RUNNING_LOGINS	64
-
 struct portal_device {
 	struct list_head node;
 	struct ib_device *device;
@@ -77,7 +75,8 @@ static void set_binding(struct srp_portal *portal, struct portal_binding *bindin
 	list_for_each_entry(backend, &portal->backends, node)
 		portal_forget_verdict(backend);
 	memset(&portal->catalog, 0, sizeof(portal->catalog));
-	portal_announce(portal);
+	portal_note_use(portal);
+	portal_announce(portal, NULL);
 }
 
 /* Also undoes a bind() that got part of the way. */
@@ -97,7 +96,9 @@ static void unbind(struct srp_portal *portal)
 	}
 	if (binding->listener)
 		ib_destroy_cm_id(binding->listener);
-	destroy_workqueue(binding->logins);
+	mod_delayed_work(binding->events, &binding->login_work, 0);
+	cancel_delayed_work_sync(&binding->monitor_work);
+	destroy_workqueue(binding->events);
 	destroy_workqueue(binding->probes);
 	ib_gsi_destroy_client(binding->client);
 	kfree(binding);
@@ -114,18 +115,21 @@ static struct portal_binding *create_binding(struct srp_portal *portal, struct i
 	binding->device = device;
 	binding->port = portal->address.port;
 	binding->service_id = cpu_to_be64(portal->address.service_id);
+	INIT_DELAYED_WORK(&binding->monitor_work, portal_monitor_work);
+	INIT_DELAYED_WORK(&binding->login_work, portal_login_work);
+	INIT_LIST_HEAD(&binding->logins);
 	binding->probes = alloc_workqueue("srp_portal_probe", WQ_UNBOUND, PORTAL_MAX_BACKENDS);
 	if (!binding->probes)
 		goto free_binding;
-	binding->logins = alloc_workqueue("srp_portal_login", WQ_UNBOUND, MAX_RUNNING_LOGINS);
-	if (!binding->logins)
+	binding->events = alloc_workqueue("srp_portal", WQ_UNBOUND, 0);
+	if (!binding->events)
 		goto free_probes;
 	binding->client = ib_gsi_create_client(device, binding->port);
 	if (!IS_ERR(binding->client))
 		return binding;
 
 	err = PTR_ERR(binding->client);
-	destroy_workqueue(binding->logins);
+	destroy_workqueue(binding->events);
 free_probes:
 	destroy_workqueue(binding->probes);
 free_binding:

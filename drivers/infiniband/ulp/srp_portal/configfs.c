@@ -14,6 +14,11 @@ static struct srp_portal *to_portal(struct config_item *item)
 	return container_of(to_config_group(item), struct srp_portal, group);
 }
 
+static struct srp_portal *portal_owner(struct config_item *item)
+{
+	return to_portal(item);
+}
+
 static const char *trim(char text[MAX_TEXT + 1], const char *page, size_t size)
 {
 	const char *start;
@@ -48,8 +53,14 @@ static bool is_blank(struct config_item *item, const char *attribute, const char
 	return !*text;
 }
 
-ssize_t portal_store(struct config_item *item, const char *attribute, portal_setter set,
-		     const char *page, size_t size)
+void portal_settings_changed(struct srp_portal *portal)
+{
+	portal_note_use(portal);
+	portal_announce(portal, NULL);
+}
+
+ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const char *attribute,
+		     portal_setter set, const char *page, size_t size)
 {
 	char text[MAX_TEXT + 1];
 	const char *why = trim(text, page, size);
@@ -58,6 +69,8 @@ ssize_t portal_store(struct config_item *item, const char *attribute, portal_set
 		why = set(item, text);
 	if (why)
 		return refuse(item, attribute, page, size, why);
+	guard(mutex)(&portal->lock);
+	portal_settings_changed(portal);
 	return size;
 }
 

@@ -8,18 +8,19 @@
 /* Takes trimmed text, never empty. Returns NULL, or why it is refused and nothing has changed. */
 typedef const char *(*portal_setter)(struct config_item *item, const char *text);
 
-ssize_t portal_store(struct config_item *item, const char *attribute, portal_setter set,
-		     const char *page, size_t size);
+ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const char *attribute,
+		     portal_setter set, const char *page, size_t size);
+void portal_settings_changed(struct srp_portal *portal);
 int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned int count,
 			  unsigned int limit);
 const char *portal_name_backend(struct srp_portal *portal, const char *text,
 				char name[PORTAL_NAME_SIZE]);
 
-/* An attribute made of PREFIX_NAME_show() and PREFIX_NAME_set(). */
+/* An attribute made of PREFIX_NAME_show() and PREFIX_NAME_set(). PREFIX_owner() is its portal. */
 #define PORTAL_ATTR(prefix, name)							\
 static ssize_t prefix##name##_store(struct config_item *item, const char *page, size_t size) \
 {											\
-	return portal_store(item, #name, prefix##name##_set, page, size);		\
+	return portal_store(prefix##owner(item), item, #name, prefix##name##_set, page, size); \
 }											\
 CONFIGFS_ATTR(prefix, name)
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The directory srp_portal/NAME/backends. */
+#include <linux/capability.h>
+
 #include "configfs.h"
 
 static const char *const redirect_names[] = {
@@ -13,9 +15,14 @@ static struct portal_backend *to_backend(struct config_item *item)
 	return container_of(item, struct portal_backend, item);
 }
 
+static struct srp_portal *backend_owner(struct config_item *item)
+{
+	return to_backend(item)->portal;
+}
+
 static struct mutex *lock_of(struct config_item *item)
 {
-	return &to_backend(item)->portal->lock;
+	return &backend_owner(item)->lock;
 }
 
 #define BACKEND_SHOW(name, format, value)					\
@@ -136,8 +143,12 @@ static const char *backend_check_set(struct config_item *item, const char *text)
 
 static ssize_t backend_state_show(struct config_item *item, char *page)
 {
+	bool may_probe = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+	const char *state;
+
 	guard(mutex)(lock_of(item));
-	return sysfs_emit(page, "%s\n", portal_backend_state(to_backend(item)));
+	state = portal_backend_state(to_backend(item), may_probe);
+	return IS_ERR(state) ? PTR_ERR(state) : sysfs_emit(page, "%s\n", state);
 }
 
 PORTAL_ATTR(backend_, gid);
@@ -215,6 +226,7 @@ static void drop_backend(struct config_group *group, struct config_item *item)
 		list_del(&backend->node);
 		backend->portal->backend_count--;
 		portal_forget_verdict(backend);
+		portal_settings_changed(backend->portal);
 	}
 	config_item_put(item);
 }

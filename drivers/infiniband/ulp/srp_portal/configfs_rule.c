@@ -7,6 +7,11 @@ static struct portal_rule *to_rule(struct config_item *item)
 	return container_of(item, struct portal_rule, item);
 }
 
+static struct srp_portal *rule_owner(struct config_item *item)
+{
+	return to_rule(item)->portal;
+}
+
 static ssize_t rule_initiator_show(struct config_item *item, char *page)
 {
 	struct portal_rule *rule = to_rule(item);
@@ -102,6 +107,7 @@ static void drop_rule(struct config_group *group, struct config_item *item)
 	scoped_guard(mutex, &rule->portal->lock) {
 		list_del(&rule->node);
 		rule->portal->rule_count--;
+		portal_settings_changed(rule->portal);
 	}
 	config_item_put(item);
 }

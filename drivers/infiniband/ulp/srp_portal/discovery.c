@@ -21,17 +21,31 @@ static bool any_advertised(struct srp_portal *portal, const struct portal_trust 
 	return false;
 }
 
-/* Drops the lock while it waits. */
-static void await_verdicts(struct srp_portal *portal, struct portal_trust *trust)
+static bool any_awaits_its_turn(struct srp_portal *portal, const struct portal_trust *trust)
 {
-	const unsigned long deadline = jiffies + msecs_to_jiffies(STRAGGLER_MS);
+	struct portal_backend *backend;
+
+	list_for_each_entry(backend, &portal->backends, node)
+		if (backend->wanted && portal_needs_probe(backend, NULL, trust))
+			return true;
+	return false;
+}
+
+/* Drops the lock while it waits. */
+static void await_verdicts(struct srp_portal *portal, struct portal_trust *trust, u8 hops)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(STRAGGLER_MS);
 	const ktime_t arrived = ktime_get();
 
-	*trust = portal_trust_at(arrived);
-	while (portal->binding) {
-		bool probing = portal_probe_all(portal, NULL, trust);
-		long left = deadline - jiffies;
+	*trust = portal_trust_at(portal, arrived);
+	while (portal->binding && hops < PORTAL_MAX_HOPS) {
+		bool probing = portal_want_probes(portal, NULL, trust, hops);
+		long left;
 
+		/* One that has not been asked yet is no straggler. */
+		if (any_awaits_its_turn(portal, trust))
+			deadline = jiffies + msecs_to_jiffies(STRAGGLER_MS);
+		left = deadline - jiffies;
 		if (any_advertised(portal, trust)) {
 			if (!probing || left <= 0)
 				return;
@@ -47,13 +61,13 @@ static void await_verdicts(struct srp_portal *portal, struct portal_trust *trust
 	}
 }
 
-static int update_catalog(struct srp_portal *portal)
+static int update_catalog(struct srp_portal *portal, u8 hops)
 {
 	struct portal_backend *backend;
 	struct portal_catalog *next;
 	struct portal_trust trust;
 
-	await_verdicts(portal, &trust);
+	await_verdicts(portal, &trust, hops);
 	next = kvzalloc(sizeof(*next), GFP_KERNEL);
 	if (!next)
 		return -ENOMEM;
@@ -68,15 +82,28 @@ static int update_catalog(struct srp_portal *portal)
 	return 0;
 }
 
-/* Discovery starts here, so this is when the back ends are asked. */
+/* Count a query, and bring the catalog up to date if it is empty or must be @fresh. */
+static int take_query(struct srp_portal *portal, const struct ib_gsi_request *request, bool fresh)
+{
+	const struct portal_probe_mark *mark = request->data;
+	u8 hops = 0;
+
+	atomic64_inc(&portal->queries);
+	if (!memcmp(mark->magic, PORTAL_PROBE_MAGIC, sizeof(PORTAL_PROBE_MAGIC)))
+		hops = min(mark->hops + 1, PORTAL_MAX_HOPS);
+	else
+		portal_note_use(portal);
+	return fresh || catalog_is_empty(&portal->catalog) ? update_catalog(portal, hops) : 0;
+}
+
+/* Discovery starts here. */
 static u16 get_unit(void *context, const struct ib_gsi_request *request, void *reply)
 {
 	struct srp_portal *portal = context;
 	struct dm_unit_info *unit = reply;
 
-	atomic64_inc(&portal->queries);
 	guard(mutex)(&portal->lock);
-	if (update_catalog(portal))
+	if (take_query(portal, request, true))
 		return IB_MGMT_MAD_STATUS_BUSY;
 	catalog_get_unit(&portal->catalog, unit);
 	unit->change_id = cpu_to_be16(portal->change_id);
@@ -87,9 +114,8 @@ static u16 get_profile(void *context, const struct ib_gsi_request *request, void
 {
 	struct srp_portal *portal = context;
 
-	atomic64_inc(&portal->queries);
 	guard(mutex)(&portal->lock);
-	if (catalog_is_empty(&portal->catalog) && update_catalog(portal))
+	if (take_query(portal, request, false))
 		return IB_MGMT_MAD_STATUS_BUSY;
 	return catalog_get_profile(&portal->catalog, request->attr_mod, reply);
 }
@@ -98,9 +124,8 @@ static u16 get_services(void *context, const struct ib_gsi_request *request, voi
 {
 	struct srp_portal *portal = context;
 
-	atomic64_inc(&portal->queries);
 	guard(mutex)(&portal->lock);
-	if (catalog_is_empty(&portal->catalog) && update_catalog(portal))
+	if (take_query(portal, request, false))
 		return IB_MGMT_MAD_STATUS_BUSY;
 	return catalog_get_services(&portal->catalog, request->attr_mod, reply);
 }

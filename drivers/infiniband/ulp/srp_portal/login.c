@@ -4,62 +4,77 @@
 
 #include "portal.h"
 
-/* A REQ that waits for its answer. It owns the cm_id. */
+/* 4.3 s. A REQ that is repeated after that gets another MRA. */
+#define MRA_SERVICE_TIMEOUT	20
+
+/* A REQ and its answer. Once it waits, it owns the cm_id, and the portal's lock guards it. */
 struct login_job {
-	struct work_struct work;
-	struct portal_binding *binding;
+	struct list_head node;
 	struct ib_cm_id *cm_id;
 	struct portal_login login;
 	u64 tag;
+	struct portal_trust trust;
+	u64 first_choice;			/* a serial */
+	const struct portal_backend *awaited;	/* NULL once there is news of it */
+
+	bool refused;
+	enum portal_redirect how;
+	struct ib_redirect to;
 };
 
-/* Returns a back end whose verdict is fresh and good, or NULL. May drop the lock meanwhile. */
-static struct portal_backend *find_backend(struct srp_portal *portal,
-					   const struct portal_login *login)
+static bool refuse(struct srp_portal *portal, struct login_job *job)
 {
-	struct portal_trust trust = portal_trust_at(login->arrived);
-	struct portal_backend *backend;
-	u64 first_choice = 0;
-
-	while (portal->binding) {
-		backend = portal_choose(portal, login, &trust);
-		if (!backend) {
-			if (trust.bad_since == login->arrived)
-				break;
-			/* Refuse nobody on old news: a target may have come up this instant. */
-			trust.bad_since = login->arrived;
-			continue;
-		}
-		if (!portal_needs_probe(backend, login, &trust))
-			return backend;
-		portal_start_probe(backend);
-		/* After one failure, do not sit through the timeouts of the others in turn. */
-		first_choice = first_choice ?: backend->serial;
-		if (backend->serial != first_choice)
-			portal_probe_all(portal, login, &trust);
-		portal_await_news(portal, MAX_SCHEDULE_TIMEOUT);
-	}
-	return NULL;
+	job->refused = true;
+	atomic64_inc(&portal->refused);
+	portal_log(warn_ratelimited, portal,
+		   "refused initiator 0x%16phN: no back end is up, open to it and offers target 0x%16phN",
+		   job->login.nexus.initiator, job->login.nexus.target);
+	return true;
 }
 
-static bool route(struct srp_portal *portal, const struct portal_login *login,
-		  enum portal_redirect *how, struct ib_redirect *to)
+static bool redirect(struct login_job *job, struct portal_backend *backend)
 {
-	struct portal_backend *backend;
+	struct ib_redirect *to = &job->to;
 
-	guard(mutex)(&portal->lock);
-	backend = find_backend(portal, login);
-	if (!backend)
-		return false;
-	portal_pin(portal, login, backend);
+	portal_pin(backend->portal, &job->login, backend);
+	atomic64_inc(&backend->portal->redirected);
 	backend->redirected++;
 
-	*how = backend->redirect;
+	job->how = backend->redirect;
 	*to = backend->to;
-	to->lid = *how == PORTAL_REDIRECT_LID ? to->lid ?: backend->verdict.lid : 0;
-	to->pkey = to->pkey ?: login->pkey;
+	to->lid = job->how == PORTAL_REDIRECT_LID ? to->lid ?: backend->verdict.path.lid : 0;
+	to->pkey = to->pkey ?: job->login.pkey;
 	to->qkey = IB_QP1_QKEY;
 	return true;
+}
+
+/* Returns whether @job has its answer. If not, it has to wait for a probe. */
+static bool decide(struct srp_portal *portal, struct login_job *job)
+{
+	const struct portal_login *login = &job->login;
+	struct portal_backend *backend;
+
+	lockdep_assert_held(&portal->lock);
+	if (!portal->binding)
+		return refuse(portal, job);
+	backend = portal_choose(portal, login, &job->trust);
+	if (!backend && job->trust.bad_since != login->arrived) {
+		/* Refuse nobody on old news: a target may have come up this instant. */
+		job->trust.bad_since = login->arrived;
+		backend = portal_choose(portal, login, &job->trust);
+	}
+	if (!backend)
+		return refuse(portal, job);
+	if (!portal_needs_probe(backend, login, &job->trust))
+		return redirect(job, backend);
+
+	portal_want_probe(backend, 0);
+	/* After one failure, do not sit through the timeouts of the others in turn. */
+	job->first_choice = job->first_choice ?: backend->serial;
+	if (backend->serial != job->first_choice)
+		portal_want_probes(portal, login, &job->trust, 0);
+	job->awaited = backend;
+	return false;
 }
 
 static int send_redirect(struct ib_cm_id *cm_id, enum portal_redirect how, struct ib_redirect *to)
@@ -89,41 +104,74 @@ static int send_refusal(struct ib_cm_id *cm_id, u64 tag)
 }
 
 /* A REJ that cannot be sent needs no care: the initiator has given up, or will ask again. */
-static void answer(struct work_struct *work)
+static void send_answer(struct login_job *job)
 {
-	struct login_job *job = container_of(work, struct login_job, work);
-	struct srp_portal *portal = job->binding->portal;
-	enum portal_redirect how;
-	struct ib_redirect to;
-
-	if (route(portal, &job->login, &how, &to)) {
-		atomic64_inc(&portal->redirected);
-		send_redirect(job->cm_id, how, &to);
-	} else {
-		atomic64_inc(&portal->refused);
-		portal_log(warn_ratelimited, portal,
-			   "refused initiator 0x%16phN: no back end is up, open to it and offers target 0x%16phN",
-			   job->login.nexus.initiator, job->login.nexus.target);
+	if (job->refused)
 		send_refusal(job->cm_id, job->tag);
-	}
-	ib_destroy_cm_id(job->cm_id);
-	atomic_dec(&job->binding->login_count);
-	kfree(job);
+	else
+		send_redirect(job->cm_id, job->how, &job->to);
 }
 
-static bool queue_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
-			const struct sa_path_rec *path, const struct srp_login_req *req)
+/* Look again at the logins that have news. Once the portal is unbound, this answers them all. */
+void portal_login_work(struct work_struct *work)
 {
-	struct login_job *job = NULL;
+	struct portal_binding *binding = container_of(work, typeof(*binding), login_work.work);
+	struct srp_portal *portal = binding->portal;
+	struct login_job *job, *next;
+	LIST_HEAD(decided);
 
-	if (atomic_inc_return(&binding->login_count) <= PORTAL_MAX_LOGINS)
-		job = kmalloc(sizeof(*job), GFP_KERNEL);
-	if (!job) {
-		atomic_dec(&binding->login_count);
-		return false;
+	mutex_lock(&portal->lock);
+	list_for_each_entry_safe(job, next, &binding->logins, node) {
+		if ((job->awaited && portal->binding) || !decide(portal, job))
+			continue;
+		list_move_tail(&job->node, &decided);
+		binding->login_count--;
 	}
-	*job = (struct login_job) {
-		.binding = binding,
+	mutex_unlock(&portal->lock);
+
+	/* Destroying a cm_id waits for its handler, which takes the lock. */
+	list_for_each_entry_safe(job, next, &decided, node) {
+		send_answer(job);
+		ib_destroy_cm_id(job->cm_id);
+		kfree(job);
+	}
+}
+
+/* There is news of @backend or, if that is NULL, of everything. */
+void portal_wake_logins(struct srp_portal *portal, const struct portal_backend *backend)
+{
+	struct portal_binding *binding = portal->binding;
+	struct login_job *job;
+
+	lockdep_assert_held(&portal->lock);
+	if (!binding || !binding->login_count)
+		return;
+	list_for_each_entry(job, &binding->logins, node)
+		if (!backend || job->awaited == backend)
+			job->awaited = NULL;
+	mod_delayed_work(binding->events, &binding->login_work, 0);
+}
+
+static bool make_wait(struct portal_binding *binding, const struct login_job *job)
+{
+	struct login_job *copy;
+
+	if (binding->login_count == PORTAL_MAX_LOGINS)
+		return false;
+	copy = kmemdup(job, sizeof(*job), GFP_KERNEL);
+	if (!copy)
+		return false;
+	list_add_tail(&copy->node, &binding->logins);
+	binding->login_count++;
+	compat_cm_mra(job->cm_id, MRA_SERVICE_TIMEOUT);
+	return true;
+}
+
+static int take_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
+		      const struct sa_path_rec *path, const struct srp_login_req *req)
+{
+	struct srp_portal *portal = binding->portal;
+	struct login_job job = {
 		.cm_id = cm_id,
 		.tag = req->tag,
 		.login.port_guid = path->dgid.global.interface_id,
@@ -131,14 +179,25 @@ static bool queue_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
 		.login.further_channel = req->req_flags & SRP_MULTICHAN_MULTI,
 		.login.arrived = ktime_get(),
 	};
-	memcpy(job->login.nexus.initiator, req->initiator_port_id, PORTAL_ID_SIZE);
-	memcpy(job->login.nexus.target, req->target_port_id, PORTAL_ID_SIZE);
-	INIT_WORK(&job->work, answer);
-	queue_work(binding->logins, &job->work);
-	return true;
+
+	memcpy(job.login.nexus.initiator, req->initiator_port_id, PORTAL_ID_SIZE);
+	memcpy(job.login.nexus.target, req->target_port_id, PORTAL_ID_SIZE);
+
+	guard(mutex)(&portal->lock);
+	portal_note_use(portal);
+	job.trust = portal_trust_at(portal, job.login.arrived);
+	if (decide(portal, &job)) {
+		send_answer(&job);
+		return -ECONNREFUSED;
+	}
+	if (make_wait(binding, &job))
+		return 0;
+	atomic64_inc(&portal->dropped);
+	/* For this error alone ib_cm sends no REJ, so the initiator asks again. */
+	return -ENOMEM;
 }
 
-/* Runs on ib_cm's workqueue, so it must not wait. An error makes ib_cm destroy the new cm_id. */
+/* On ib_cm's workqueue, so it never waits for the fabric. An error destroys the new cm_id. */
 int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
 	const struct ib_cm_req_event_param *param = &event->param.req_rcvd;
@@ -157,10 +216,5 @@ int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 		send_refusal(cm_id, req->tag);
 		return -EPROTO;
 	}
-	if (!queue_login(binding, cm_id, param->primary_path, req)) {
-		atomic64_inc(&binding->portal->dropped);
-		/* For this error alone ib_cm sends no REJ, so the initiator asks again. */
-		return -ENOMEM;
-	}
-	return 0;
+	return take_login(binding, cm_id, param->primary_path, req);
 }

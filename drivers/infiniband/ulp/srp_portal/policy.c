@@ -12,10 +12,24 @@ struct portal_pin {
 	ktime_t expires;
 };
 
-/* Bad news is kept longer, or every login would wait for a silent back end again. */
-struct portal_trust portal_trust_at(ktime_t now)
+/* Between probes of a back end that is up. A fifth of the rate is left for those that wait. */
+s64 portal_probe_interval(const struct srp_portal *portal)
 {
-	return (struct portal_trust) { now - PORTAL_UP_NS, now - PORTAL_DOWN_NS };
+	return max(PORTAL_UP_INTERVAL_NS, portal->backend_count * (PORTAL_PROBE_NS * 5 / 4));
+}
+
+/*
+ * Good news lasts until the next is overdue. Bad news is kept longer, or every
+ * login would wait for a silent back end again.
+ */
+struct portal_trust portal_trust_at(const struct srp_portal *portal, ktime_t now)
+{
+	u64 interval = portal_probe_interval(portal);
+
+	return (struct portal_trust) {
+		.good_since = now - interval - interval / 4,
+		.bad_since = now - interval - PORTAL_DOWN_NS,
+	};
 }
 
 /* Whether the administrator lets it take new initiators. */
@@ -25,7 +39,7 @@ bool portal_is_open(const struct portal_backend *backend)
 }
 
 /* Even without checks, a redirect by LID has to learn the LID. */
-static bool is_probed(const struct portal_backend *backend)
+bool portal_is_probed(const struct portal_backend *backend)
 {
 	return backend->check || (backend->redirect == PORTAL_REDIRECT_LID && !backend->to.lid);
 }
@@ -48,16 +62,18 @@ static bool verdict_is_good(const struct portal_backend *backend, const struct p
 bool portal_needs_probe(const struct portal_backend *backend, const struct portal_login *login,
 			const struct portal_trust *trust)
 {
-	return is_probed(backend) &&
-	       backend->verdict.time < (verdict_is_good(backend, login) ? trust->good_since :
-									  trust->bad_since);
+	if (!portal_is_probed(backend))
+		return false;
+	if (verdict_is_good(backend, login))
+		return backend->verdict.ended < trust->good_since;
+	return backend->verdict.began < trust->bad_since;
 }
 
 static bool may_serve(const struct portal_backend *backend, const struct portal_login *login,
 		      const struct portal_trust *trust)
 {
 	return ib_redirect_has_gid(&backend->to) &&
-	       (!is_probed(backend) || verdict_is_good(backend, login) ||
+	       (!portal_is_probed(backend) || verdict_is_good(backend, login) ||
 		portal_needs_probe(backend, login, trust));
 }
 

@@ -16,9 +16,18 @@
 #define PORTAL_NAME_SIZE	64
 #define PORTAL_ID_SIZE		16
 
-/* How long a probe's verdict is believed, and how long further channels follow the first. */
-#define PORTAL_UP_NS		(250LL * NSEC_PER_MSEC)
-#define PORTAL_DOWN_NS		(5LL * NSEC_PER_SEC)
+/* For how long back ends are probed in the background, and how often at most. */
+#define PORTAL_IN_USE_NS	(30LL * NSEC_PER_SEC)
+#define PORTAL_UP_INTERVAL_NS	(200LL * NSEC_PER_MSEC)
+#define PORTAL_DOWN_INTERVAL_NS	(2LL * NSEC_PER_SEC)
+/* Past a burst, a portal starts one probe in this time. */
+#define PORTAL_PROBE_NS		(10LL * NSEC_PER_MSEC)
+#define PORTAL_PROBE_BURST	32
+/* How many portals in a row one probe can set probing. As many as an initiator follows. */
+#define PORTAL_MAX_HOPS		8
+
+/* How long bad news is believed, and how long further channels follow the first. */
+#define PORTAL_DOWN_NS		(6LL * NSEC_PER_SEC)
 #define PORTAL_PIN_NS		(60LL * NSEC_PER_SEC)
 #define PORTAL_NEVER		KTIME_MIN
 
@@ -38,9 +47,9 @@ enum portal_health {
 };
 
 struct portal_verdict {
-	ktime_t time;			/* when the probe began, or PORTAL_NEVER */
+	ktime_t began, ended;		/* of the probe, or PORTAL_NEVER */
 	enum portal_health health;
-	u16 lid;
+	struct ib_redirect path;	/* to the back end; without a LID, there is none */
 	struct portal_catalog *offer;	/* set if the back end was checked and is up */
 };
 
@@ -58,6 +67,8 @@ struct portal_backend {
 
 	struct work_struct work;
 	struct portal_binding *prober;	/* set while a probe is queued or running */
+	bool wanted;			/* somebody waits for a probe to begin */
+	u8 hops;			/* for that probe; see struct portal_probe_mark */
 	unsigned int generation;	/* changes when that probe's verdict would be void */
 	struct portal_verdict verdict;
 
@@ -89,7 +100,7 @@ struct portal_address {
 	u64 service_id;
 };
 
-/* What a portal holds while it listens. Constant, apart from the counter. */
+/* What a portal holds while it listens. The portal's lock guards what changes. */
 struct portal_binding {
 	struct srp_portal *portal;
 	struct ib_device *device;
@@ -99,8 +110,14 @@ struct portal_binding {
 	struct ib_gsi_service *discovery;
 	struct ib_cm_id *listener;
 	struct workqueue_struct *probes;
-	struct workqueue_struct *logins;	/* apart from probes, because they wait for those */
-	atomic_t login_count;
+	struct workqueue_struct *events;	/* apart, because probes can fill their queue */
+
+	struct delayed_work monitor_work;
+	ktime_t paid_until;			/* when the burst of probes is whole again */
+
+	struct delayed_work login_work;
+	struct list_head logins;		/* that wait for their answer */
+	unsigned int login_count;
 };
 
 struct srp_portal {
@@ -124,6 +141,7 @@ struct srp_portal {
 	char default_backend[PORTAL_NAME_SIZE];
 	struct portal_catalog catalog;		/* as last advertised */
 	u16 change_id;
+	ktime_t in_use_until;
 	unsigned int news;			/* counts what a waiter should look at again */
 
 	wait_queue_head_t wait;
@@ -136,7 +154,7 @@ struct portal_nexus {
 	u8 target[PORTAL_ID_SIZE];
 };
 
-/* Which verdicts a login or a query believes: those of probes begun since these times. */
+/* A login or a query believes good verdicts that ended, and bad ones that began, since these. */
 struct portal_trust {
 	ktime_t good_since;
 	ktime_t bad_since;
@@ -150,8 +168,22 @@ struct portal_login {
 	ktime_t arrived;
 };
 
+/*
+ * What a probe sends as the attribute of a Get, which a target ignores. By this a
+ * portal tells another's probe from an initiator, and a loop of portals comes to rest.
+ */
+struct portal_probe_mark {
+	char magic[16];
+	u8 hops;		/* the portals whose probes have led to this one */
+	u8 reserved[IB_MGMT_DEVICE_DATA - 17];
+};
+
+#define PORTAL_PROBE_MAGIC	"SRP portal v1"
+
 /* policy.c. The caller holds the portal's lock. */
-struct portal_trust portal_trust_at(ktime_t now);
+s64 portal_probe_interval(const struct srp_portal *portal);
+struct portal_trust portal_trust_at(const struct srp_portal *portal, ktime_t now);
+bool portal_is_probed(const struct portal_backend *backend);
 bool portal_is_open(const struct portal_backend *backend);
 bool portal_needs_probe(const struct portal_backend *backend, const struct portal_login *login,
 			const struct portal_trust *trust);
@@ -164,15 +196,23 @@ void portal_unpin_all(struct srp_portal *portal);
 /* probe.c. The caller holds the portal's lock. */
 void portal_init_probe(struct portal_backend *backend);
 void portal_start_probe(struct portal_backend *backend);
-bool portal_probe_all(struct srp_portal *portal, const struct portal_login *login,
-		      const struct portal_trust *trust);
 void portal_forget_verdict(struct portal_backend *backend);
-void portal_announce(struct srp_portal *portal);
-void portal_await_news(struct srp_portal *portal, long timeout);
-const char *portal_backend_state(struct portal_backend *backend);
+const char *portal_health_name(enum portal_health health);
+
+/* monitor.c. But for the work, the caller holds the portal's lock. */
+void portal_monitor_work(struct work_struct *work);
+void portal_note_use(struct srp_portal *portal);
+void portal_want_probe(struct portal_backend *backend, u8 hops);
+bool portal_want_probes(struct srp_portal *portal, const struct portal_login *login,
+			const struct portal_trust *trust, u8 hops);
+void portal_announce(struct srp_portal *portal, const struct portal_backend *backend);
+int portal_await_news(struct srp_portal *portal, long timeout);
+const char *portal_backend_state(struct portal_backend *backend, bool may_probe);
 
 /* login.c */
 int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
+void portal_login_work(struct work_struct *work);
+void portal_wake_logins(struct srp_portal *portal, const struct portal_backend *backend);
 
 /* discovery.c */
 extern const struct ib_gsi_class portal_dm_class;

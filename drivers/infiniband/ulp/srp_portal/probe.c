@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Asking a back end what it offers. Probes run when somebody needs the answer, not on a timer. */
+/* Asking a back end what it offers. monitor.c says when. */
 #include "portal.h"
 
 #define PROBE_TIMEOUT_MS	500
@@ -19,7 +19,13 @@ struct probe {
 	struct portal_binding *binding;
 	struct ib_redirect to;
 	struct portal_verdict verdict;
+	struct portal_probe_mark mark;
 };
+
+const char *portal_health_name(enum portal_health health)
+{
+	return health_names[health];
+}
 
 static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, size_t size)
 {
@@ -29,6 +35,7 @@ static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, s
 		.method = IB_MGMT_METHOD_GET,
 		.attr_id = attr_id,
 		.attr_mod = attr_mod,
+		.request = &probe->mark,
 		.response = response,
 		.size = size,
 		.timeout_ms = PROBE_TIMEOUT_MS,
@@ -36,7 +43,7 @@ static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, s
 	};
 	int err;
 
-	if (ktime_get() - probe->verdict.time > PROBE_MAX_NS)
+	if (ktime_get() - probe->verdict.began > PROBE_MAX_NS)
 		return -ETIMEDOUT;
 	err = ib_gsi_call(probe->binding->client, &call);
 	probe->to = call.to;
@@ -89,12 +96,39 @@ static int read_unit(struct probe *probe)
 	return 0;
 }
 
-static enum portal_health examine(struct probe *probe, bool check)
+/* The GRH keeps a port that has inherited the LID from answering. */
+static bool answers_on(struct probe *probe, const struct ib_redirect *path)
 {
-	if (ib_gsi_find_path(probe->binding->client, &probe->to,
-			     PROBE_TIMEOUT_MS * (PROBE_RETRIES + 1)))
+	struct ib_gsi_query call = {
+		.to = *path,
+		.global = true,
+		.class = &portal_dm_class,
+		.method = IB_MGMT_METHOD_GET,
+		.attr_id = be16_to_cpu(IB_MGMT_CLASSPORTINFO_ATTR_ID),
+		.timeout_ms = PROBE_TIMEOUT_MS,
+	};
+	int err = ib_gsi_call(probe->binding->client, &call);
+
+	return !err || err == -EREMOTEIO || err == -EBUSY;
+}
+
+/* The SA may only be busy or away, so the back end itself has the last word. */
+static bool find_path(struct probe *probe, const struct ib_redirect *last)
+{
+	if (!ib_gsi_find_path(probe->binding->client, &probe->to,
+			      PROBE_TIMEOUT_MS * (PROBE_RETRIES + 1)))
+		return true;
+	if (!last->lid || !answers_on(probe, last))
+		return false;
+	probe->to = *last;
+	return true;
+}
+
+static enum portal_health examine(struct probe *probe, const struct ib_redirect *last, bool check)
+{
+	if (!find_path(probe, last))
 		return PORTAL_NO_PATH;
-	probe->verdict.lid = probe->to.lid;
+	probe->verdict.path = probe->to;
 	if (!check)
 		return PORTAL_UP;
 	probe->verdict.offer = kvzalloc(sizeof(*probe->verdict.offer), GFP_KERNEL);
@@ -134,105 +168,60 @@ static void run_probe(struct work_struct *work)
 	struct portal_backend *backend = container_of(work, struct portal_backend, work);
 	struct srp_portal *portal = backend->portal;
 	/* No P_Key: the portal need not be in the partition that it sends initiators to. */
-	struct probe probe = { .to.qpn = 1, .verdict.time = ktime_get() };
+	struct probe probe = { .to.qpn = 1, .mark.magic = PORTAL_PROBE_MAGIC };
+	struct ib_redirect last_path;
 	unsigned int generation;
 	bool check;
 
 	mutex_lock(&portal->lock);
 	probe.binding = backend->prober;
 	probe.to.gid = backend->to.gid;
+	probe.mark.hops = backend->hops;
+	last_path = backend->verdict.path;
 	check = backend->check;
 	generation = backend->generation;
 	mutex_unlock(&portal->lock);
 
-	probe.verdict.health = examine(&probe, check);
+	probe.verdict.began = ktime_get();
+	probe.verdict.health = examine(&probe, &last_path, check);
+	probe.verdict.ended = ktime_get();
 
 	mutex_lock(&portal->lock);
 	if (generation == backend->generation && portal->binding)
 		record(backend, &probe.verdict);
 	backend->prober = NULL;
-	portal_announce(portal);
+	portal_announce(portal, backend);
 	mutex_unlock(&portal->lock);
 
 	kvfree(probe.verdict.offer);
 	config_item_put(&backend->item);
 }
 
+static const struct portal_verdict no_verdict = { .began = PORTAL_NEVER, .ended = PORTAL_NEVER };
+
 void portal_init_probe(struct portal_backend *backend)
 {
 	INIT_WORK(&backend->work, run_probe);
-	backend->verdict.time = PORTAL_NEVER;
+	backend->verdict = no_verdict;
 }
 
-/* Unless one is under way. The portal must be bound. News follows. */
+/* For the monitor. News follows. */
 void portal_start_probe(struct portal_backend *backend)
 {
 	lockdep_assert_held(&backend->portal->lock);
-	if (backend->prober)
-		return;
+	if (!backend->wanted)
+		backend->hops = 0;
+	backend->wanted = false;
 	backend->prober = backend->portal->binding;
 	config_item_get(&backend->item);
 	queue_work(backend->prober->probes, &backend->work);
-}
-
-/* Probe, side by side, the open back ends that need it. Returns whether there are any. */
-bool portal_probe_all(struct srp_portal *portal, const struct portal_login *login,
-		      const struct portal_trust *trust)
-{
-	struct portal_backend *backend;
-	bool any = false;
-
-	list_for_each_entry(backend, &portal->backends, node) {
-		if (portal_is_open(backend) && portal_needs_probe(backend, login, trust)) {
-			portal_start_probe(backend);
-			any = true;
-		}
-	}
-	return any;
 }
 
 void portal_forget_verdict(struct portal_backend *backend)
 {
 	lockdep_assert_held(&backend->portal->lock);
 	kvfree(backend->verdict.offer);
-	backend->verdict = (struct portal_verdict) { .time = PORTAL_NEVER };
+	backend->verdict = no_verdict;
 	backend->generation++;
-	portal_announce(backend->portal);
-}
-
-void portal_announce(struct srp_portal *portal)
-{
-	WRITE_ONCE(portal->news, portal->news + 1);
-	wake_up_all(&portal->wait);
-}
-
-/* Drops the lock while it waits, so any back end may be gone afterwards. */
-void portal_await_news(struct srp_portal *portal, long timeout)
-{
-	unsigned int seen = portal->news;
-
-	mutex_unlock(&portal->lock);
-	wait_event_timeout(portal->wait, READ_ONCE(portal->news) != seen, timeout);
-	mutex_lock(&portal->lock);
-}
-
-/* Its health as of now, in words. The caller keeps the back end from being removed. */
-const char *portal_backend_state(struct portal_backend *backend)
-{
-	const ktime_t now = ktime_get();
-	const struct portal_trust trust = { now, now };
-
-	for (;;) {
-		if (!ib_redirect_has_gid(&backend->to))
-			return "unknown: it has no GID";
-		if (!backend->portal->binding)
-			return "unknown: the portal is not listening";
-		if (!portal_needs_probe(backend, NULL, &trust))
-			break;
-		portal_start_probe(backend);
-		portal_await_news(backend->portal, MAX_SCHEDULE_TIMEOUT);
-	}
-	if (!backend->check && backend->verdict.health == PORTAL_UP)
-		return "unchecked";
-	return health_names[backend->verdict.health];
+	portal_announce(backend->portal, backend);
 }
