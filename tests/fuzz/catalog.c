@@ -11,7 +11,13 @@ static void add(struct portal_catalog *catalog, struct input *input)
 	profile.guid = cpu_to_be64(TAKE(input, u8));
 	/* A name need not end. */
 	memset(service.name, TAKE(input, u8), sizeof(service.name));
+	if (service.name[0] == 'S') {
+		take_bytes(input, service.name, sizeof(service.name));
+		memcpy(service.name, "SRP.T10:", 8);
+	}
 	if (!catalog_add(catalog, &profile, &service))
+		REQUIRE(catalog_has(catalog, profile.guid));
+	if (catalog_offers(catalog, profile.guid, TAKE(input, __be64)))
 		REQUIRE(catalog_has(catalog, profile.guid));
 }
 

@@ -15,6 +15,7 @@ struct rig {
 	struct portal_backend backends[BACKENDS];
 	struct portal_rule rules[2];
 	struct portal_catalog offer, other;
+	char cause[PORTAL_CAUSE_SIZE];
 };
 
 static int add(struct portal_catalog *catalog, u64 guid, unsigned int service)
@@ -67,6 +68,7 @@ static struct portal_login login_of(u64 guid)
 	struct portal_login login = { .port_guid = cpu_to_be64(guid), .arrived = NOW };
 
 	put_unaligned_be64(guid, login.nexus.initiator + 8);
+	put_unaligned_be64(1, login.nexus.target);
 	put_unaligned_be64(CONTROLLER, login.nexus.target + 8);
 	return login;
 }
@@ -75,7 +77,7 @@ static struct portal_login login_of(u64 guid)
 static char choice(struct rig *rig, const struct portal_login *login)
 {
 	struct portal_trust trust = portal_trust_at(&rig->portal, login->arrived);
-	struct portal_backend *backend = portal_choose(&rig->portal, login, &trust);
+	struct portal_backend *backend = portal_choose(&rig->portal, login, &trust, rig->cause);
 
 	return backend ? backend->item.ci_name[0] : '-';
 }
@@ -128,8 +130,135 @@ static void port_id_then_guid_then_default_then_hash(struct kunit *test)
 	rig->backends[3].verdict.offer = &rig->other;
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
 	/* I/O class 0xff00 has the controller's GUID in the other half. */
-	add(&rig->other, 0x77, 1);
+	add(&rig->other, 0x77, CONTROLLER);
 	login.nexus.target[7] = 0x77;
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
+}
+
+/* One letter for each back end, or a space for none. */
+static void assign_groups(struct rig *rig, const char *letters)
+{
+	int i;
+
+	for (i = 0; i < BACKENDS; i++) {
+		rig->backends[i].group[0] = letters[i] == ' ' ? '\0' : letters[i];
+		portal_regroup_pins(&rig->backends[i]);
+	}
+}
+
+static void add_rule(struct rig *rig, const char *initiator, const char *backend)
+{
+	struct portal_rule *rule = &rig->rules[list_count_nodes(&rig->portal.rules)];
+
+	rule->item.ci_name = "r";
+	portal_parse_initiator(initiator, &rule->initiator);
+	strscpy(rule->backend, backend, PORTAL_NAME_SIZE);
+	list_add_tail(&rule->node, &rig->portal.rules);
+}
+
+static void set_down(struct rig *rig, char name, bool down)
+{
+	struct portal_backend *backend = &rig->backends[name - 'a'];
+
+	backend->verdict.health = down ? PORTAL_SILENT : PORTAL_UP;
+	swap(backend->verdict.offer, backend->old_offer);
+}
+
+static void rule_and_default_keep_to_their_group(struct kunit *test)
+{
+	struct portal_login login = login_of(0x11), stranger = login_of(0x12);
+	struct rig *rig = test->priv;
+
+	assign_groups(rig, "xxy ");
+	add_rule(rig, "0000000000000011", "a");
+	strscpy(rig->portal.default_backend, "c", PORTAL_NAME_SIZE);
+	set_down(rig, 'a', true);
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'b');
+	rig->backends[1].drain = true;
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+	KUNIT_EXPECT_NOT_NULL(test, strstr(rig->cause, "in group x"));
+	KUNIT_EXPECT_EQ(test, choice(rig, &stranger), 'c');
+	rig->backends[1].drain = false;
+	set_down(rig, 'c', true);
+	KUNIT_EXPECT_EQ(test, choice(rig, &stranger), '-');
+	/* Those with no group are not equal to those with one. */
+	strscpy(rig->portal.default_backend, "d", PORTAL_NAME_SIZE);
+	set_down(rig, 'd', true);
+	KUNIT_EXPECT_EQ(test, choice(rig, &stranger), '-');
+}
+
+static void failure_changes_no_group_of_the_hash(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	int i;
+
+	assign_groups(rig, "xxyy");
+	for (i = 0; i < 40; i++) {
+		struct portal_login login = login_of(i);
+		char home = choice(rig, &login), twin = 'a' + ((home - 'a') ^ 1);
+
+		KUNIT_ASSERT_NE(test, home, '-');
+		set_down(rig, home, true);
+		KUNIT_EXPECT_EQ(test, choice(rig, &login), twin);
+		set_down(rig, twin, true);
+		KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+		set_down(rig, home, false);
+		set_down(rig, twin, false);
+	}
+}
+
+static void only_a_rule_takes_an_initiator_out_of_its_group(struct kunit *test)
+{
+	struct portal_login login = login_of(0x11);
+	struct rig *rig = test->priv;
+
+	portal_pin(&rig->portal, &login, &rig->backends[0]);
+	assign_groups(rig, "xxyy");
+	strscpy(rig->portal.default_backend, "c", PORTAL_NAME_SIZE);
+	list_del(&rig->backends[0].node);
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'b');
+	list_del(&rig->backends[1].node);
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+	add_rule(rig, "::11", "a");
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+	add_rule(rig, "0000000000000011", "d");
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
+}
+
+static void strict_rule_refuses(struct kunit *test)
+{
+	struct portal_login login = login_of(0x11);
+	struct rig *rig = test->priv;
+
+	add_rule(rig, "::11", "a");
+	rig->rules[0].strict = true;
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'a');
+	rig->backends[0].drain = true;
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+	KUNIT_EXPECT_NOT_NULL(test, strstr(rig->cause, "rule r is strict"));
+	list_del(&rig->backends[0].node);
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+	rig->rules[0].strict = false;
+	KUNIT_EXPECT_NE(test, choice(rig, &login), '-');
+}
+
+static void id_ext_counts_and_other_targets_groups_do_not(struct kunit *test)
+{
+	struct portal_login login = login_of(0x11);
+	struct rig *rig = test->priv;
+
+	add(&rig->other, CONTROLLER, 0xab);
+	rig->backends[3].verdict.offer = &rig->other;
+	assign_groups(rig, "xxxy");
+	add_rule(rig, "::11", "a");
+	set_down(rig, 'a', true);
+	login.nexus.target[7] = 0xab;
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
+	login.nexus.target[7] = 0xac;
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
+	strscpy(rig->other.slots[0].services[0].name, "SRP.T10:AC", 40);
+	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
+	strscpy(rig->other.slots[0].services[0].name, "Storage", 40);
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
 }
 
@@ -203,9 +332,8 @@ static void pins_are_bounded(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, list_count_nodes(&rig->portal.pins), 3);
 	KUNIT_EXPECT_NOT_NULL(test, find_pin(&rig->portal, &login.nexus));
-	login.arrived += PORTAL_PIN_NS;
-	portal_pin(&rig->portal, &login, &rig->backends[0]);
-	KUNIT_EXPECT_EQ(test, list_count_nodes(&rig->portal.pins), 1);
+	login = login_of(6);
+	KUNIT_EXPECT_NULL(test, find_pin(&rig->portal, &login.nexus));
 }
 
 static void controllers_merge_and_keep_their_slots(struct kunit *test)
@@ -319,6 +447,11 @@ static void numbers_as_typed(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(hash_spreads_and_sticks),
 	KUNIT_CASE(port_id_then_guid_then_default_then_hash),
+	KUNIT_CASE(rule_and_default_keep_to_their_group),
+	KUNIT_CASE(failure_changes_no_group_of_the_hash),
+	KUNIT_CASE(only_a_rule_takes_an_initiator_out_of_its_group),
+	KUNIT_CASE(strict_rule_refuses),
+	KUNIT_CASE(id_ext_counts_and_other_targets_groups_do_not),
 	KUNIT_CASE(verdicts_age),
 	KUNIT_CASE(further_channels_follow_the_first),
 	KUNIT_CASE(pins_are_bounded),

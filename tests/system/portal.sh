@@ -160,6 +160,33 @@ test_rules_default_and_drain() {
 	assert_logged "p: refused initiator $INITIATOR_ID"
 }
 
+test_initiator_is_moved_only_within_its_group() {
+	portal_up p 1 2 group=red
+	portal_backend p c 3 group=blue
+	echo b >"$P/default_backend"
+	assert_lands_on 2
+	assert_match "$(<"$P/initiators")" "^$INITIATOR_ID 0x$SERVICE$SERVICE b red [0-9]+$"
+	rmdir "$P/backends/b"
+	echo c >"$P/default_backend"
+	assert_login_refused softib1/1 28
+	assert_match "$(<"$P/last_refusal")" "^initiator $INITIATOR_ID, .*no back end in group red"
+	assert_packets 0 cm=REQ to=softib3/1
+	echo red >"$P/backends/c/group"
+	assert_lands_on 3
+	assert_match "$(<"$P/initiators")" "^[^ ]+ [^ ]+ c red [0-9]+$"
+}
+
+test_strict_rule_does_not_fall_through() {
+	portal_up p 1 2 drain=1
+	portal_backend p c 3
+	mkdir "$P/rules/mine"
+	set_attributes "$P/rules/mine" initiator=$INITIATOR_ID backend=b strict=1
+	assert_login_refused softib1/1 28
+	assert_match "$(<"$P/last_refusal")" 'rule mine is strict'
+	echo 0 >"$P/rules/mine/strict"
+	assert_lands_on 3
+}
+
 # The first channel's REP is held back, and the default changes meanwhile.
 test_all_channels_land_on_one_back_end() {
 	local job
@@ -328,12 +355,15 @@ test_500_logins_at_256_back_ends_are_answered_in_time() {
 	assert_flood_is_answered
 	[[ $VARIANT == debug ]] || assert_true "$MRAS < 50"
 	assert_eq "$(cat "$P"/backends/{b,*[02468]}/redirected | sort -u)" 0 "logins at silent back ends"
+	assert_eq "$(cut -d ' ' -f 1 "$P/initiators" | sort -u | wc -l)" 500 initiators
 }
 
 test_target_that_no_back_end_offers() {
 	portal_up p 1 2
 	assert_login_refused softib1/1 28 ioc_guid=1234,id_ext=1234
 	assert_file "$P/refused" 1
+	fabric log
+	assert_login_refused softib1/1 28 id_ext=1234
 	assert_packets 0 cm=REQ to=softib2/1
 }
 
@@ -538,7 +568,7 @@ test_settings_can_be_written_back() {
 		file_is "$file" "$value"
 		((++count))
 	done < <(find "$PORTALS" -type f -perm -200)
-	assert_eq "$count" 34
+	assert_eq "$count" 39
 }
 
 test_limit_on_back_ends() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sets of I/O controllers: what one back end offers, and what the portal advertises. */
 #include <rdma/ib_mad.h>
+#include <rdma_compat.h>
 
 #include "catalog.h"
 
@@ -48,6 +49,32 @@ bool catalog_is_empty(const struct portal_catalog *catalog)
 bool catalog_has(const struct portal_catalog *catalog, __be64 guid)
 {
 	return find_controller(catalog, guid) >= 0;
+}
+
+/* The name is "SRP.T10:" and the id_ext. One of another form rules nothing out. */
+static bool service_matches(const struct dm_service *service, __be64 id_ext)
+{
+	static const char prefix[] = "SRP.T10:";
+	const u8 *digits = service->name + strlen(prefix);
+	u64 number = 0;
+	int i;
+
+	if (memcmp(service->name, prefix, strlen(prefix)))
+		return true;
+	for (i = 0; i < 2 * sizeof(number) && hex_to_bin(digits[i]) >= 0; i++)
+		number = number << 4 | hex_to_bin(digits[i]);
+	return !i || number == be64_to_cpu(id_ext);
+}
+
+/* Whether discovery would list this target port. */
+bool catalog_offers(const struct portal_catalog *catalog, __be64 guid, __be64 id_ext)
+{
+	int slot = find_controller(catalog, guid), i;
+
+	for (i = 0; slot >= 0 && i < catalog->slots[slot].profile.service_count; i++)
+		if (service_matches(&catalog->slots[slot].services[i], id_ext))
+			return true;
+	return false;
 }
 
 /* Add one service of a controller, unless it is there already. The first profile stands. */

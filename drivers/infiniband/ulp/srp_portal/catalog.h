@@ -61,6 +61,7 @@ static inline enum dm_slot_state dm_slot_state(const struct dm_unit_info *unit, 
 
 bool catalog_is_empty(const struct portal_catalog *catalog);
 bool catalog_has(const struct portal_catalog *catalog, __be64 guid);
+bool catalog_offers(const struct portal_catalog *catalog, __be64 guid, __be64 id_ext);
 int catalog_add(struct portal_catalog *catalog, const struct dm_profile *profile,
 		const struct dm_service *service);
 int catalog_merge(struct portal_catalog *catalog, const struct portal_catalog *more);

@@ -269,6 +269,44 @@ static ssize_t portal_queries_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->queries));
 }
 
+static ssize_t portal_last_refusal_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&to_portal(item)->lock);
+	return sysfs_emit(page, "%s\n", to_portal(item)->last_refusal);
+}
+
+static int print_pin(const struct portal_pin *pin, char *text, size_t size)
+{
+	return snprintf(text, size, "0x%16phN 0x%16phN %s %s %lld\n", pin->nexus.initiator,
+			pin->nexus.target, pin->backend, portal_group_name(pin->group),
+			pin->sent_at);
+}
+
+/*
+ * A binary attribute, as the list outgrows a page. configfs asks for the size and then
+ * hands out that many bytes, so a list that has changed in between is cut or padded.
+ */
+static ssize_t portal_initiators_read(struct config_item *item, void *buffer, size_t size)
+{
+	struct srp_portal *portal = to_portal(item);
+	char line[PORTAL_NAME_SIZE * 4];
+	struct portal_pin *pin;
+	size_t used = 0, len;
+
+	guard(mutex)(&portal->lock);
+	list_for_each_entry_reverse(pin, &portal->pins, node) {
+		len = print_pin(pin, line, sizeof(line));
+		if (buffer && len > size - used)
+			break;
+		if (buffer)
+			memcpy(buffer + used, line, len);
+		used += len;
+	}
+	if (buffer)
+		memset(buffer + used, '\n', size - used);
+	return used;
+}
+
 PORTAL_ATTR(portal_, device);
 PORTAL_ATTR(portal_, port);
 PORTAL_ATTR(portal_, service_id);
@@ -280,6 +318,8 @@ CONFIGFS_ATTR_RO(portal_, redirected);
 CONFIGFS_ATTR_RO(portal_, refused);
 CONFIGFS_ATTR_RO(portal_, dropped);
 CONFIGFS_ATTR_RO(portal_, queries);
+CONFIGFS_ATTR_RO(portal_, last_refusal);
+CONFIGFS_BIN_ATTR_RO(portal_, initiators, NULL, 0);
 
 static struct configfs_attribute *portal_attrs[] = {
 	&portal_attr_device,
@@ -293,6 +333,12 @@ static struct configfs_attribute *portal_attrs[] = {
 	&portal_attr_refused,
 	&portal_attr_dropped,
 	&portal_attr_queries,
+	&portal_attr_last_refusal,
+	NULL,
+};
+
+static struct configfs_bin_attribute *portal_bin_attrs[] = {
+	&portal_attr_initiators,
 	NULL,
 };
 
@@ -310,6 +356,7 @@ static const struct config_item_type portal_type = {
 	.ct_owner = THIS_MODULE,
 	.ct_item_ops = &portal_ops,
 	.ct_attrs = portal_attrs,
+	.ct_bin_attrs = portal_bin_attrs,
 };
 
 static struct config_group *make_portal(struct config_group *root, const char *name)

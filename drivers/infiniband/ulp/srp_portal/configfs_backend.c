@@ -34,6 +34,7 @@ static ssize_t backend_##name##_show(struct config_item *item, char *page)	\
 
 BACKEND_SHOW(qpn, "%u", to_backend(item)->to.qpn)
 BACKEND_SHOW(sl, "%u", to_backend(item)->to.sl)
+BACKEND_SHOW(group, "%s", portal_group_name(to_backend(item)->group))
 BACKEND_SHOW(drain, "%d", to_backend(item)->drain)
 BACKEND_SHOW(check, "%d", to_backend(item)->check)
 BACKEND_SHOW(redirected, "%llu", to_backend(item)->redirected)
@@ -129,6 +130,17 @@ static const char *backend_sl_set(struct config_item *item, const char *text)
 	return why;
 }
 
+static const char *backend_group_set(struct config_item *item, const char *text)
+{
+	const char *why;
+
+	guard(mutex)(lock_of(item));
+	why = portal_parse_group(text, to_backend(item)->group);
+	if (!why)
+		portal_regroup_pins(to_backend(item));
+	return why;
+}
+
 static const char *backend_drain_set(struct config_item *item, const char *text)
 {
 	guard(mutex)(lock_of(item));
@@ -157,6 +169,7 @@ PORTAL_ATTR(backend_, pkey);
 PORTAL_ATTR(backend_, lid);
 PORTAL_ATTR(backend_, qpn);
 PORTAL_ATTR(backend_, sl);
+PORTAL_ATTR(backend_, group);
 PORTAL_ATTR(backend_, drain);
 PORTAL_ATTR(backend_, check);
 CONFIGFS_ATTR_RO(backend_, state);
@@ -170,6 +183,7 @@ static struct configfs_attribute *backend_attrs[] = {
 	&backend_attr_lid,
 	&backend_attr_qpn,
 	&backend_attr_sl,
+	&backend_attr_group,
 	&backend_attr_drain,
 	&backend_attr_check,
 	&backend_attr_state,

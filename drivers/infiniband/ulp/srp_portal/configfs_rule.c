@@ -56,12 +56,26 @@ static const char *rule_backend_set(struct config_item *item, const char *text)
 	return portal_name_backend(rule->portal, text, rule->backend);
 }
 
+static ssize_t rule_strict_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&rule_owner(item)->lock);
+	return sysfs_emit(page, "%d\n", to_rule(item)->strict);
+}
+
+static const char *rule_strict_set(struct config_item *item, const char *text)
+{
+	guard(mutex)(&rule_owner(item)->lock);
+	return portal_parse_bool(text, &to_rule(item)->strict);
+}
+
 PORTAL_ATTR(rule_, initiator);
 PORTAL_ATTR(rule_, backend);
+PORTAL_ATTR(rule_, strict);
 
 static struct configfs_attribute *rule_attrs[] = {
 	&rule_attr_initiator,
 	&rule_attr_backend,
+	&rule_attr_strict,
 	NULL,
 };
 

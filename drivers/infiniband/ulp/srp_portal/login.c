@@ -22,13 +22,15 @@ struct login_job {
 	struct ib_redirect to;
 };
 
-static bool refuse(struct srp_portal *portal, struct login_job *job)
+static bool refuse(struct srp_portal *portal, struct login_job *job, const char *cause)
 {
 	job->refused = true;
 	atomic64_inc(&portal->refused);
-	portal_log(warn_ratelimited, portal,
-		   "refused initiator 0x%16phN: no back end is up, open to it and offers target 0x%16phN",
-		   job->login.nexus.initiator, job->login.nexus.target);
+	/* Names have no control characters, so this is one line. */
+	snprintf(portal->last_refusal, sizeof(portal->last_refusal),
+		 "initiator 0x%16phN, target 0x%16phN: %s", job->login.nexus.initiator,
+		 job->login.nexus.target, cause);
+	portal_log(warn_ratelimited, portal, "refused %s", portal->last_refusal);
 	return true;
 }
 
@@ -53,18 +55,19 @@ static bool decide(struct srp_portal *portal, struct login_job *job)
 {
 	const struct portal_login *login = &job->login;
 	struct portal_backend *backend;
+	char cause[PORTAL_CAUSE_SIZE];
 
 	lockdep_assert_held(&portal->lock);
 	if (!portal->binding)
-		return refuse(portal, job);
-	backend = portal_choose(portal, login, &job->trust);
+		return refuse(portal, job, "the portal has stopped listening");
+	backend = portal_choose(portal, login, &job->trust, cause);
 	if (!backend && job->trust.bad_since != login->arrived) {
 		/* Refuse nobody on old news: a target may have come up this instant. */
 		job->trust.bad_since = login->arrived;
-		backend = portal_choose(portal, login, &job->trust);
+		backend = portal_choose(portal, login, &job->trust, cause);
 	}
 	if (!backend)
-		return refuse(portal, job);
+		return refuse(portal, job, cause);
 	if (!portal_needs_probe(backend, login, &job->trust))
 		return redirect(job, backend);
 

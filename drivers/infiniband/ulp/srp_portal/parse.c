@@ -24,6 +24,14 @@ const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE])
 	return NULL;
 }
 
+const char *portal_parse_group(const char *text, char group[PORTAL_NAME_SIZE])
+{
+	if (strcasecmp(text, "none"))
+		return portal_parse_name(text, group);
+	group[0] = '\0';
+	return NULL;
+}
+
 const char *portal_parse_bool(const char *text, bool *value)
 {
 	return ib_parse_bool(text, value) ? NULL : "expected 0 or 1";

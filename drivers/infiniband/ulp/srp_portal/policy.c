@@ -4,14 +4,6 @@
 
 #include "portal.h"
 
-/* Where the first channel of a nexus was sent. */
-struct portal_pin {
-	struct list_head node;
-	struct portal_nexus nexus;
-	u64 backend_serial;
-	ktime_t expires;
-};
-
 /* Between probes of a back end that is up. A fifth of the rate is left for those that wait. */
 s64 portal_probe_interval(const struct srp_portal *portal)
 {
@@ -44,18 +36,22 @@ bool portal_is_probed(const struct portal_backend *backend)
 	return backend->check || (backend->redirect == PORTAL_REDIRECT_LID && !backend->to.lid);
 }
 
+/* Which half of a target port ID is the controller's GUID depends on the I/O class. */
+static bool has_target(const struct portal_catalog *offer, const struct portal_login *login)
+{
+	__be64 halves[2];
+
+	memcpy(halves, login->nexus.target, sizeof(halves));
+	return catalog_offers(offer, halves[1], halves[0]) ||
+	       catalog_offers(offer, halves[0], halves[1]);
+}
+
 static bool verdict_is_good(const struct portal_backend *backend, const struct portal_login *login)
 {
 	const struct portal_verdict *verdict = &backend->verdict;
-	__be64 halves[2];
 
-	if (verdict->health != PORTAL_UP)
-		return false;
-	if (!login || !verdict->offer)
-		return true;
-	/* Which half of a target port ID is the controller's GUID depends on the I/O class. */
-	memcpy(halves, login->nexus.target, sizeof(halves));
-	return catalog_has(verdict->offer, halves[0]) || catalog_has(verdict->offer, halves[1]);
+	return verdict->health == PORTAL_UP &&
+	       (!login || !verdict->offer || has_target(verdict->offer, login));
 }
 
 /* Whether its verdict is too old to decide on @login or, if that is NULL, on discovery. */
@@ -77,14 +73,33 @@ static bool may_serve(const struct portal_backend *backend, const struct portal_
 		portal_needs_probe(backend, login, trust));
 }
 
-static const char *ruled_backend(struct srp_portal *portal, const void *id, size_t size)
+/* Up or down, it is not known to be for other targets only. */
+static bool may_have_target(const struct portal_backend *backend, const struct portal_login *login)
 {
+	const struct portal_catalog *offer = backend->verdict.offer ?: backend->old_offer;
+
+	return ib_redirect_has_gid(&backend->to) && (!offer || has_target(offer, login));
+}
+
+static const struct portal_rule *find_rule(struct srp_portal *portal, const void *id, size_t size)
+{
+	static const struct portal_rule none;
 	struct portal_rule *rule;
 
 	list_for_each_entry(rule, &portal->rules, node)
 		if (rule->initiator.size == size && !memcmp(rule->initiator.bytes, id, size))
-			return rule->backend;
-	return "";
+			return rule;
+	return &none;
+}
+
+static struct portal_backend *find_backend(struct srp_portal *portal, const char *name)
+{
+	struct portal_backend *backend;
+
+	list_for_each_entry(backend, &portal->backends, node)
+		if (!strcmp(backend->item.ci_name, name))
+			return backend;
+	return NULL;
 }
 
 /*
@@ -101,29 +116,104 @@ static u64 score(const struct portal_backend *backend, const struct portal_login
 			    be64_to_cpu(backend->to.gid.global.interface_id), &key);
 }
 
-static struct portal_backend *choose_afresh(struct srp_portal *portal,
-					    const struct portal_login *login,
-					    const struct portal_trust *trust)
+/* One login's way through the rules. */
+struct choice {
+	struct srp_portal *portal;
+	const struct portal_login *login;
+	const struct portal_trust *trust;
+	const char *group;	/* that the initiator must stay in, or NULL while that is open */
+};
+
+static bool is_fit(const struct choice *choice, const struct portal_backend *backend)
 {
-	const char *const wishes[] = {
-		ruled_backend(portal, login->nexus.initiator, sizeof(login->nexus.initiator)),
-		ruled_backend(portal, &login->port_guid, sizeof(login->port_guid)),
-		portal->default_backend,
-	};
+	return backend && (!choice->group || !strcmp(backend->group, choice->group)) &&
+	       portal_is_open(backend) && may_serve(backend, choice->login, choice->trust);
+}
+
+static bool is_possible_home(const struct choice *choice, const struct portal_backend *backend)
+{
+	return may_have_target(backend, choice->login);
+}
+
+static struct portal_backend *best_by_hash(const struct choice *choice,
+					   bool (*counts)(const struct choice *choice,
+							  const struct portal_backend *backend))
+{
 	struct portal_backend *backend, *best = NULL;
+	u64 best_score = 0;
+
+	list_for_each_entry(backend, &choice->portal->backends, node) {
+		u64 points = score(backend, choice->login);
+
+		if ((!best || points > best_score) && counts(choice, backend)) {
+			best = backend;
+			best_score = points;
+		}
+	}
+	return best;
+}
+
+/*
+ * The group of @named, unless that is known to be for other targets only. An
+ * empty one counts, so that a back end that has no GID yet sends nobody elsewhere.
+ */
+static const char *group_of(const struct choice *choice, const struct portal_backend *named)
+{
+	struct portal_backend *member;
+
+	if (!named)
+		return NULL;
+	list_for_each_entry(member, &choice->portal->backends, node)
+		if (!strcmp(member->group, named->group) &&
+		    (!ib_redirect_has_gid(&member->to) || may_have_target(member, choice->login) ||
+		     portal_needs_probe(member, choice->login, choice->trust)))
+			return named->group;
+	return NULL;
+}
+
+/* Where the hash would send it if all were up and open. So a failure changes nobody's group. */
+static const char *group_by_hash(const struct choice *choice)
+{
+	const struct portal_backend *home = best_by_hash(choice, is_possible_home);
+
+	return home ? home->group : NULL;
+}
+
+static struct portal_backend *choose_afresh(struct choice *choice, const struct portal_pin *pin,
+					    char cause[PORTAL_CAUSE_SIZE])
+{
+	const struct portal_login *login = choice->login;
+	struct srp_portal *portal = choice->portal;
+	const struct portal_rule *rules[] = {
+		find_rule(portal, login->nexus.initiator, sizeof(login->nexus.initiator)),
+		find_rule(portal, &login->port_guid, sizeof(login->port_guid)),
+	};
+	struct portal_backend *backend;
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(wishes); i++)
-		list_for_each_entry(backend, &portal->backends, node)
-			if (!strcmp(backend->item.ci_name, wishes[i]) && portal_is_open(backend) &&
-			    may_serve(backend, login, trust))
-				return backend;
-
-	list_for_each_entry(backend, &portal->backends, node)
-		if (portal_is_open(backend) && may_serve(backend, login, trust) &&
-		    (!best || score(backend, login) > score(best, login)))
-			best = backend;
-	return best;
+	for (i = 0; i < ARRAY_SIZE(rules); i++) {
+		backend = find_backend(portal, rules[i]->backend);
+		choice->group = choice->group ?: group_of(choice, backend);
+		if (is_fit(choice, backend))
+			return backend;
+		if (rules[i]->strict) {
+			snprintf(cause, PORTAL_CAUSE_SIZE,
+				 "rule %s is strict, and its back end cannot take the login",
+				 rules[i]->item.ci_name);
+			return NULL;
+		}
+	}
+	if (pin && !choice->group)
+		choice->group = pin->group;
+	backend = find_backend(portal, portal->default_backend);
+	choice->group = choice->group ?: group_of(choice, backend) ?: group_by_hash(choice);
+	if (!is_fit(choice, backend))
+		backend = best_by_hash(choice, is_fit);
+	if (!backend)
+		snprintf(cause, PORTAL_CAUSE_SIZE,
+			 "no back end in group %s is up, open to it and offers the target",
+			 portal_group_name(choice->group ?: ""));
+	return backend;
 }
 
 static struct portal_pin *find_pin(struct srp_portal *portal, const struct portal_nexus *nexus)
@@ -142,61 +232,70 @@ static bool must_follow(const struct portal_login *login, const struct portal_pi
 }
 
 /*
- * The best back end that is not known to be unfit, or NULL. If it needs a
- * probe, the caller is to wait for that and ask again.
+ * The best back end that is not known to be unfit; or NULL, and the @cause. If
+ * it needs a probe, the caller is to wait for that and ask again.
  */
 struct portal_backend *portal_choose(struct srp_portal *portal, const struct portal_login *login,
-				     const struct portal_trust *trust)
+				     const struct portal_trust *trust,
+				     char cause[PORTAL_CAUSE_SIZE])
 {
 	const struct portal_pin *pin = find_pin(portal, &login->nexus);
+	struct choice choice = { portal, login, trust };
 	struct portal_backend *backend;
 
 	if (!must_follow(login, pin))
-		return choose_afresh(portal, login, trust);
+		return choose_afresh(&choice, pin, cause);
 	/* Drained or not. And better no further channel than one to another target. */
 	list_for_each_entry(backend, &portal->backends, node)
 		if (backend->serial == pin->backend_serial && may_serve(backend, login, trust))
 			return backend;
+	snprintf(cause, PORTAL_CAUSE_SIZE, "%s, which has its first channel, is down or gone",
+		 pin->backend);
 	return NULL;
 }
 
-static void unpin(struct srp_portal *portal, struct portal_pin *pin)
-{
-	list_del(&pin->node);
-	portal->pin_count--;
-	kfree(pin);
-}
-
-/* Remember where a login went. Without memory, its further channels are chosen afresh. */
+/* Remember where a login went. Without memory, the next is chosen as if it were the first. */
 void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 		const struct portal_backend *backend)
 {
-	struct portal_pin *pin = find_pin(portal, &login->nexus), *next;
+	struct portal_pin *pin = find_pin(portal, &login->nexus);
 
 	if (must_follow(login, pin))
 		return;
-	if (pin)
-		unpin(portal, pin);
-	list_for_each_entry_safe(pin, next, &portal->pins, node) {
-		if (portal->pin_count < PORTAL_MAX_PINS && login->arrived < pin->expires)
-			break;
-		unpin(portal, pin);
+	if (!pin && portal->pin_count == PORTAL_MAX_PINS)
+		pin = list_first_entry(&portal->pins, struct portal_pin, node);
+	if (pin) {
+		list_del(&pin->node);
+	} else {
+		pin = kmalloc(sizeof(*pin), GFP_KERNEL);
+		if (!pin)
+			return;
+		portal->pin_count++;
 	}
-
-	pin = kmalloc(sizeof(*pin), GFP_KERNEL);
-	if (!pin)
-		return;
 	pin->nexus = login->nexus;
 	pin->backend_serial = backend->serial;
+	strscpy(pin->backend, backend->item.ci_name, sizeof(pin->backend));
+	strscpy(pin->group, backend->group, sizeof(pin->group));
+	pin->sent_at = ktime_get_real_seconds();
 	pin->expires = login->arrived + PORTAL_PIN_NS;
 	list_add_tail(&pin->node, &portal->pins);
-	portal->pin_count++;
 }
 
+/* A back end takes its initiators along into its new group. */
+void portal_regroup_pins(const struct portal_backend *backend)
+{
+	struct portal_pin *pin;
+
+	list_for_each_entry(pin, &backend->portal->pins, node)
+		if (pin->backend_serial == backend->serial)
+			strscpy(pin->group, backend->group, sizeof(pin->group));
+}
+
+/* For a portal that is being freed. */
 void portal_unpin_all(struct srp_portal *portal)
 {
 	struct portal_pin *pin, *next;
 
 	list_for_each_entry_safe(pin, next, &portal->pins, node)
-		unpin(portal, pin);
+		kfree(pin);
 }

@@ -15,6 +15,7 @@
 #define PORTAL_MAX_PINS		4096
 #define PORTAL_NAME_SIZE	64
 #define PORTAL_ID_SIZE		16
+#define PORTAL_CAUSE_SIZE	192
 
 /* For how long back ends are probed in the background, and how often at most. */
 #define PORTAL_IN_USE_NS	(30LL * NSEC_PER_SEC)
@@ -62,6 +63,7 @@ struct portal_backend {
 
 	struct ib_redirect to;		/* as configured: a zero LID or P_Key means "auto" */
 	enum portal_redirect redirect;
+	char group[PORTAL_NAME_SIZE];	/* those with none are a group too */
 	bool drain;
 	bool check;
 
@@ -71,6 +73,7 @@ struct portal_backend {
 	u8 hops;			/* for that probe; see struct portal_probe_mark */
 	unsigned int generation;	/* changes when that probe's verdict would be void */
 	struct portal_verdict verdict;
+	struct portal_catalog *old_offer;	/* while it is down: from when it was up */
 
 	u64 redirected;
 	u64 failed_probes;
@@ -89,6 +92,7 @@ struct portal_rule {
 	struct list_head node;
 	struct portal_initiator initiator;
 	char backend[PORTAL_NAME_SIZE];
+	bool strict;
 };
 
 /* Where a portal listens. */
@@ -142,6 +146,7 @@ struct srp_portal {
 	struct portal_catalog catalog;		/* as last advertised */
 	u16 change_id;
 	ktime_t in_use_until;
+	char last_refusal[2 * PORTAL_CAUSE_SIZE];
 	unsigned int news;			/* counts what a waiter should look at again */
 
 	wait_queue_head_t wait;
@@ -152,6 +157,17 @@ struct srp_portal {
 struct portal_nexus {
 	u8 initiator[PORTAL_ID_SIZE];
 	u8 target[PORTAL_ID_SIZE];
+};
+
+/* Where the first channel of a nexus was last sent. The portal's lock guards it. */
+struct portal_pin {
+	struct list_head node;
+	struct portal_nexus nexus;
+	u64 backend_serial;
+	char backend[PORTAL_NAME_SIZE];
+	char group[PORTAL_NAME_SIZE];	/* the back end's, which outlasts it here */
+	time64_t sent_at;
+	ktime_t expires;		/* for further channels only */
 };
 
 /* A login or a query believes good verdicts that ended, and bad ones that began, since these. */
@@ -188,9 +204,11 @@ bool portal_is_open(const struct portal_backend *backend);
 bool portal_needs_probe(const struct portal_backend *backend, const struct portal_login *login,
 			const struct portal_trust *trust);
 struct portal_backend *portal_choose(struct srp_portal *portal, const struct portal_login *login,
-				     const struct portal_trust *trust);
+				     const struct portal_trust *trust,
+				     char cause[PORTAL_CAUSE_SIZE]);
 void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 		const struct portal_backend *backend);
+void portal_regroup_pins(const struct portal_backend *backend);
 void portal_unpin_all(struct srp_portal *portal);
 
 /* probe.c. The caller holds the portal's lock. */
@@ -229,9 +247,15 @@ static inline bool portal_is_enabled(const struct srp_portal *portal)
 	return !list_empty(&portal->enabled_node);
 }
 
+static inline const char *portal_group_name(const char *group)
+{
+	return *group ? group : "none";
+}
+
 /* parse.c. The text is trimmed. A parser returns NULL, or what is wrong and changes nothing. */
 bool portal_means_auto(const char *text);
 const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE]);
+const char *portal_parse_group(const char *text, char group[PORTAL_NAME_SIZE]);
 const char *portal_parse_bool(const char *text, bool *value);
 const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value);
 const char *portal_parse_service_id(const char *text, u64 *id);

@@ -147,7 +147,7 @@ static enum portal_health examine(struct probe *probe, const struct ib_redirect 
 	}
 }
 
-/* Leaves the old verdict in @verdict. */
+/* Leaves in @verdict an offer to be freed. */
 static void record(struct portal_backend *backend, struct portal_verdict *verdict)
 {
 	const char *name = backend->item.ci_name;
@@ -161,6 +161,12 @@ static void record(struct portal_backend *backend, struct portal_verdict *verdic
 		verdict->offer = NULL;
 	}
 	swap(backend->verdict, *verdict);
+	if (backend->verdict.health == PORTAL_UP) {
+		kvfree(backend->old_offer);
+		backend->old_offer = NULL;
+	} else if (verdict->offer) {
+		swap(backend->old_offer, verdict->offer);
+	}
 }
 
 static void run_probe(struct work_struct *work)
@@ -221,6 +227,8 @@ void portal_forget_verdict(struct portal_backend *backend)
 {
 	lockdep_assert_held(&backend->portal->lock);
 	kvfree(backend->verdict.offer);
+	kvfree(backend->old_offer);
+	backend->old_offer = NULL;
 	backend->verdict = no_verdict;
 	backend->generation++;
 	portal_announce(backend->portal, backend);
