@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # The portal, in front of ib_srpt. The stock guests log in with the kernel's own initiator.
+# packages: iproute2
 # guest stock: --kernel 6.12
 # guest stock-icount: --kernel 6.12 --icount
 # guest debug: --kernel debug --icount
@@ -613,6 +614,48 @@ test_device_goes_and_returns() {
 	assert_file "$P/state" listening
 	wait_for 60 all_ports_active
 	assert_lands_on 2
+}
+
+test_waits_for_its_hca_and_follows_a_rename() {
+	trap 'rdma dev set ibp2 name softib1 || true' EXIT
+	portal_up p 1 2
+	mkdir "$PORTALS/x"
+	set_attributes "$PORTALS/x" device=softib1 service_id=1234 discovery=0
+	rdma dev set softib1 name ibp1
+	assert_eq "$(<"$P/device") $(<"$PORTALS/x/device") $(<"$P/state")" 'ibp1 ibp1 listening'
+
+	set_attributes "$PORTALS/x" device=ibp2 enable=wait enable=1
+	assert_file "$PORTALS/x/state" 'waiting: there is no RDMA device named ibp2'
+	rdma dev set ibp1 name ibp2
+	assert_file "$PORTALS/x/state" listening
+
+	# It returns under its first name, and ib_srpt must not get there first.
+	fabric unplug softib1
+	set_attributes "$PORTALS/x" enable=0 device=0651:0000:0000:0200 enable=wait
+	fabric plug softib1
+	assert_eq "$(<"$P/device") $(<"$P/state") $(<"$PORTALS/x/state")" 'softib1 listening listening'
+	wait_for 60 all_ports_active
+	assert_lands_on 2
+}
+
+take_softib1_back() {
+	fabric unplug softib1
+	set_attributes "$P" enable=0 "service_id=$SERVICE" enable=wait
+	fabric plug softib1
+	wait_for 60 all_ports_active
+}
+
+# ib_srpt takes an HCA on which its own service ID is free, and finds the class taken.
+test_capability_outlasts_a_target_on_its_hca() {
+	portal_up p 1 2
+	set_attributes "$P" enable=0 service_id=1234 enable=1
+	trap take_softib1_back EXIT
+	fabric unplug softib1
+	fabric plug softib1
+	assert_logged 'softib1-1: MAD agent registration failed'
+	wait_for 60 all_ports_active
+	nap 2.5
+	wait_for 5 is_advertised 1
 }
 
 test_unload() {

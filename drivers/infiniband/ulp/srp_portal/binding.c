@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Putting a portal on a port and taking it off, also as devices come and go. */
+#include <rdma/ib_text.h>
+
 #include "portal.h"
+
+#define CAPABILITY_CHECK	(2 * HZ)
 
 struct portal_device {
 	struct list_head node;
 	struct ib_device *device;
+	char name[IB_DEVICE_NAME_MAX];	/* a rename does not tell the old one */
 };
 
 /* Guards both lists, and what struct srp_portal says. */
 DEFINE_MUTEX(portal_bind_lock);
 static LIST_HEAD(devices);
-static LIST_HEAD(enabled_portals);
+static LIST_HEAD(portals);
 static struct ib_client portal_client;
 
 static __printf(3, 4) int trouble(struct srp_portal *portal, int err, const char *format, ...)
@@ -43,9 +48,27 @@ static int start_listener(struct portal_binding *binding)
 }
 
 /* The capability bit is how srp_daemon finds the ports to query. */
-static int start_discovery(struct portal_binding *binding)
+static int set_capability(struct portal_binding *binding)
 {
 	struct ib_port_modify modify = { .set_port_cap_mask = IB_PORT_DEVICE_MGMT_SUP };
+
+	return ib_modify_port(binding->device, binding->port, 0, &modify);
+}
+
+/* ib_srpt clears the bit whenever it finds the class taken, and no event tells of that. */
+static void portal_capability_work(struct work_struct *work)
+{
+	struct portal_binding *binding = container_of(work, typeof(*binding), capability_work.work);
+	struct ib_port_attr port;
+
+	if (!ib_query_port(binding->device, binding->port, &port) &&
+	    !(port.port_cap_flags & IB_PORT_DEVICE_MGMT_SUP))
+		set_capability(binding);
+	queue_delayed_work(binding->events, &binding->capability_work, CAPABILITY_CHECK);
+}
+
+static int start_discovery(struct portal_binding *binding)
+{
 	struct srp_portal *portal = binding->portal;
 	struct ib_gsi_service *service;
 	int err;
@@ -57,12 +80,13 @@ static int start_discovery(struct portal_binding *binding)
 	err = PTR_ERR_OR_ZERO(service);
 	if (!err) {
 		binding->discovery = service;
-		err = ib_modify_port(binding->device, binding->port, 0, &modify);
+		err = set_capability(binding);
 	}
 	if (err)
 		return trouble(portal, err,
 			       "the port cannot offer Device Management (%pe); set discovery to 0 to do without",
 			       ERR_PTR(err));
+	queue_delayed_work(binding->events, &binding->capability_work, CAPABILITY_CHECK);
 	return 0;
 }
 
@@ -91,6 +115,7 @@ static void unbind(struct srp_portal *portal)
 	set_binding(portal, NULL);
 	ib_gsi_cancel_client(binding->client);
 	if (binding->discovery) {
+		cancel_delayed_work_sync(&binding->capability_work);
 		ib_modify_port(binding->device, binding->port, 0, &modify);
 		ib_gsi_unregister_service(binding->discovery);
 	}
@@ -115,6 +140,7 @@ static struct portal_binding *create_binding(struct srp_portal *portal, struct i
 	binding->device = device;
 	binding->port = portal->address.port;
 	binding->service_id = cpu_to_be64(portal->address.service_id);
+	INIT_DELAYED_WORK(&binding->capability_work, portal_capability_work);
 	INIT_DELAYED_WORK(&binding->monitor_work, portal_monitor_work);
 	INIT_DELAYED_WORK(&binding->login_work, portal_login_work);
 	INIT_LIST_HEAD(&binding->logins);
@@ -160,23 +186,39 @@ static int bind(struct srp_portal *portal, struct ib_device *device)
 		err = start_discovery(binding);
 	if (err)
 		unbind(portal);
+	else
+		portal->address.last_guid = device->node_guid;
 	return err;
 }
 
-static struct ib_device *find_device(const char *name)
+static bool names_guid(const struct portal_address *address, __be64 guid)
+{
+	u8 bytes[sizeof(guid)];
+
+	return ib_parse_guid(address->device, bytes) && !memcmp(bytes, &guid, sizeof(guid));
+}
+
+static bool names_device(const struct portal_address *address, const struct portal_device *entry)
+{
+	return !strcmp(address->device, entry->name) ||
+	       names_guid(address, entry->device->node_guid);
+}
+
+static struct ib_device *find_device(const struct portal_address *address)
 {
 	struct portal_device *entry;
 
 	list_for_each_entry(entry, &devices, node)
-		if (!strcmp(dev_name(&entry->device->dev), name))
+		if (names_device(address, entry))
 			return entry->device;
 	return NULL;
 }
 
-int portal_enable(struct srp_portal *portal)
+/* If it @may_wait, or is waiting, a missing device is no error. */
+int portal_enable(struct srp_portal *portal, bool may_wait)
 {
 	const struct portal_address *address = &portal->address;
-	struct ib_device *device = find_device(address->device);
+	struct ib_device *device = find_device(address);
 	int err;
 
 	lockdep_assert_held(&portal_bind_lock);
@@ -186,12 +228,14 @@ int portal_enable(struct srp_portal *portal)
 		return trouble(portal, -EINVAL, "device is not set");
 	if (!address->has_service_id)
 		return trouble(portal, -EINVAL, "service_id is not set");
-	if (!device)
-		return trouble(portal, -ENODEV, "there is no RDMA device named %*pE",
-			       (int)strlen(address->device), address->device);
-	err = bind(portal, device);
+	if (device)
+		err = bind(portal, device);
+	else
+		err = trouble(portal, may_wait || portal->enabled ? 0 : -ENODEV,
+			      "there is no RDMA device named %*pE", (int)strlen(address->device),
+			      address->device);
 	if (!err)
-		list_move_tail(&portal->enabled_node, &enabled_portals);
+		portal->enabled = true;
 	return err;
 }
 
@@ -199,36 +243,82 @@ void portal_disable(struct srp_portal *portal)
 {
 	lockdep_assert_held(&portal_bind_lock);
 	unbind(portal);
-	list_del_init(&portal->enabled_node);
+	portal->enabled = false;
 	portal->trouble[0] = '\0';
+}
+
+void portal_add(struct srp_portal *portal)
+{
+	guard(mutex)(&portal_bind_lock);
+	list_add_tail(&portal->node, &portals);
+}
+
+void portal_remove(struct srp_portal *portal)
+{
+	guard(mutex)(&portal_bind_lock);
+	portal_disable(portal);
+	list_del(&portal->node);
+}
+
+/*
+ * A device that returns has its first name again until udev renames it. By then
+ * ib_srpt would have taken the service ID, so know it by its GUID.
+ */
+static void bind_waiting_portals(const struct portal_device *entry)
+{
+	const __be64 guid = entry->device->node_guid;
+	struct srp_portal *portal;
+
+	list_for_each_entry(portal, &portals, node) {
+		struct portal_address *address = &portal->address;
+
+		if (!portal->enabled || portal->binding)
+			continue;
+		if (guid && address->last_guid == guid && !names_guid(address, guid))
+			strscpy_pad(address->device, entry->name, sizeof(address->device));
+		if (names_device(address, entry))
+			bind(portal, entry->device);
+	}
 }
 
 static int add_device(struct ib_device *device)
 {
 	struct portal_device *entry = kmalloc(sizeof(*entry), GFP_KERNEL);
-	struct srp_portal *portal;
 
 	if (!entry)
 		return -ENOMEM;
 	entry->device = device;
+	strscpy(entry->name, dev_name(&device->dev), sizeof(entry->name));
 	ib_set_client_data(device, &portal_client, entry);
 
 	guard(mutex)(&portal_bind_lock);
 	list_add_tail(&entry->node, &devices);
-	list_for_each_entry(portal, &enabled_portals, enabled_node)
-		if (!portal->binding && !strcmp(portal->address.device, dev_name(&device->dev)))
-			bind(portal, device);
+	bind_waiting_portals(entry);
 	return 0;
 }
 
-/* Its portals stay enabled, and listen again when a device of that name appears. */
+static void rename_device(struct ib_device *device, void *client_data)
+{
+	struct portal_device *entry = client_data;
+	struct srp_portal *portal;
+
+	guard(mutex)(&portal_bind_lock);
+	list_for_each_entry(portal, &portals, node)
+		if (!strcmp(portal->address.device, entry->name))
+			strscpy_pad(portal->address.device, dev_name(&device->dev),
+				    sizeof(portal->address.device));
+	strscpy(entry->name, dev_name(&device->dev), sizeof(entry->name));
+	bind_waiting_portals(entry);
+}
+
+/* Its portals stay enabled, and listen again when it, or another of that name, appears. */
 static void remove_device(struct ib_device *device, void *client_data)
 {
 	struct portal_device *entry = client_data;
 	struct srp_portal *portal;
 
 	guard(mutex)(&portal_bind_lock);
-	list_for_each_entry(portal, &enabled_portals, enabled_node) {
+	list_for_each_entry(portal, &portals, node) {
 		if (portal->binding && portal->binding->device == device) {
 			unbind(portal);
 			trouble(portal, -ENODEV, "%s was removed", dev_name(&device->dev));
@@ -241,6 +331,7 @@ static void remove_device(struct ib_device *device, void *client_data)
 static struct ib_client portal_client = {
 	.name = "srp_portal",
 	.add = add_device,
+	.rename = rename_device,
 	.remove = remove_device,
 };
 

@@ -119,7 +119,7 @@ static const char *set_address(struct srp_portal *portal, void *field, const voi
 			       size_t size)
 {
 	lockdep_assert_held(&portal_bind_lock);
-	if (portal_is_enabled(portal) && memcmp(field, value, size))
+	if (portal->enabled && memcmp(field, value, size))
 		return portal_is_busy;
 	memcpy(field, value, size);
 	return NULL;
@@ -135,11 +135,15 @@ static const char *portal_device_set(struct config_item *item, const char *text)
 {
 	struct srp_portal *portal = to_portal(item);
 	char name[PORTAL_NAME_SIZE];
+	const char *why;
 
 	static_assert(sizeof(name) == sizeof(portal->address.device));
 	guard(mutex)(&portal_bind_lock);
-	return portal_parse_name(text, name) ?:
-	       set_address(portal, portal->address.device, name, sizeof(name));
+	why = portal_parse_name(text, name) ?:
+	      set_address(portal, portal->address.device, name, sizeof(name));
+	if (!why && !portal->enabled)
+		portal->address.last_guid = 0;
+	return why;
 }
 
 static ssize_t portal_port_show(struct config_item *item, char *page)
@@ -215,7 +219,7 @@ static const char *portal_default_backend_set(struct config_item *item, const ch
 static ssize_t portal_enable_show(struct config_item *item, char *page)
 {
 	guard(mutex)(&portal_bind_lock);
-	return sysfs_emit(page, "%d\n", portal_is_enabled(to_portal(item)));
+	return sysfs_emit(page, "%d\n", to_portal(item)->enabled);
 }
 
 /* Not a setter, because binding has errors of its own. */
@@ -223,17 +227,17 @@ static ssize_t portal_enable_store(struct config_item *item, const char *page, s
 {
 	char text[MAX_TEXT + 1];
 	const char *why;
-	bool on;
+	bool on, wait;
 
 	why = trim(text, page, size);
 	if (!why && is_blank(item, "enable", text))
 		return size;
-	why = why ?: portal_parse_bool(text, &on);
+	why = why ?: portal_parse_enable(text, &on, &wait);
 	if (why)
 		return refuse(item, "enable", page, size, why);
 	guard(mutex)(&portal_bind_lock);
 	if (on)
-		return portal_enable(to_portal(item)) ?: size;
+		return portal_enable(to_portal(item), wait) ?: size;
 	portal_disable(to_portal(item));
 	return size;
 }
@@ -245,7 +249,7 @@ static ssize_t portal_state_show(struct config_item *item, char *page)
 	guard(mutex)(&portal_bind_lock);
 	if (portal->binding)
 		return sysfs_emit(page, "listening\n");
-	return sysfs_emit(page, "%s%s%s\n", portal_is_enabled(portal) ? "waiting" : "disabled",
+	return sysfs_emit(page, "%s%s%s\n", portal->enabled ? "waiting" : "disabled",
 			  *portal->trouble ? ": " : "", portal->trouble);
 }
 
@@ -369,7 +373,6 @@ static struct config_group *make_portal(struct config_group *root, const char *n
 	portal->address.discovery = true;
 	mutex_init(&portal->lock);
 	init_waitqueue_head(&portal->wait);
-	INIT_LIST_HEAD(&portal->enabled_node);
 	INIT_LIST_HEAD(&portal->backends);
 	INIT_LIST_HEAD(&portal->rules);
 	INIT_LIST_HEAD(&portal->pins);
@@ -379,13 +382,13 @@ static struct config_group *make_portal(struct config_group *root, const char *n
 	config_group_init_type_name(&portal->rules_group, "rules", &portal_rules_type);
 	configfs_add_default_group(&portal->backends_group, &portal->group);
 	configfs_add_default_group(&portal->rules_group, &portal->group);
+	portal_add(portal);
 	return &portal->group;
 }
 
 static void drop_portal(struct config_group *root, struct config_item *item)
 {
-	scoped_guard(mutex, &portal_bind_lock)
-		portal_disable(to_portal(item));
+	portal_remove(to_portal(item));
 	config_item_put(item);
 }
 

@@ -37,6 +37,16 @@ const char *portal_parse_bool(const char *text, bool *value)
 	return ib_parse_bool(text, value) ? NULL : "expected 0 or 1";
 }
 
+const char *portal_parse_enable(const char *text, bool *on, bool *wait)
+{
+	bool waits = !strcasecmp(text, "wait");
+
+	if (portal_parse_bool(waits ? "1" : text, on))
+		return "expected 0 or 1, or wait";
+	*wait = waits;
+	return NULL;
+}
+
 const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
 {
 	u64 number;

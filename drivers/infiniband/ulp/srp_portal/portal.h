@@ -97,7 +97,8 @@ struct portal_rule {
 
 /* Where a portal listens. */
 struct portal_address {
-	char device[IB_DEVICE_NAME_MAX];
+	char device[IB_DEVICE_NAME_MAX];	/* its name, or its node GUID */
+	__be64 last_guid;			/* of the device that this has meant, or 0 */
 	u32 port;
 	bool discovery;
 	bool has_service_id;
@@ -116,6 +117,8 @@ struct portal_binding {
 	struct workqueue_struct *probes;
 	struct workqueue_struct *events;	/* apart, because probes can fill their queue */
 
+	struct delayed_work capability_work;
+
 	struct delayed_work monitor_work;
 	ktime_t paid_until;			/* when the burst of probes is whole again */
 
@@ -130,7 +133,8 @@ struct srp_portal {
 	struct config_group rules_group;
 
 	/* portal_bind_lock guards these. It is taken before lock. */
-	struct list_head enabled_node;		/* empty unless the portal is enabled */
+	struct list_head node;
+	bool enabled;
 	struct portal_address address;
 	char trouble[160];			/* why it is not listening */
 
@@ -237,15 +241,12 @@ extern const struct ib_gsi_class portal_dm_class;
 
 /* binding.c */
 extern struct mutex portal_bind_lock;
-int portal_enable(struct srp_portal *portal);
+void portal_add(struct srp_portal *portal);
+void portal_remove(struct srp_portal *portal);
+int portal_enable(struct srp_portal *portal, bool may_wait);
 void portal_disable(struct srp_portal *portal);
 int portal_watch_devices(void);
 void portal_unwatch_devices(void);
-
-static inline bool portal_is_enabled(const struct srp_portal *portal)
-{
-	return !list_empty(&portal->enabled_node);
-}
 
 static inline const char *portal_group_name(const char *group)
 {
@@ -257,6 +258,7 @@ bool portal_means_auto(const char *text);
 const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE]);
 const char *portal_parse_group(const char *text, char group[PORTAL_NAME_SIZE]);
 const char *portal_parse_bool(const char *text, bool *value);
+const char *portal_parse_enable(const char *text, bool *on, bool *wait);
 const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value);
 const char *portal_parse_service_id(const char *text, u64 *id);
 const char *portal_parse_pkey(const char *text, u16 *pkey);
