@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		REQUIRE(options.queue_size && options.queue_size <= SRP_MAX_QUEUE_SIZE);
 		REQUIRE(options.cmd_sg_entries && options.cmd_sg_entries <= SRP_MAX_CMD_SG_ENTRIES);
 		REQUIRE(options.ch_count <= SRP_MAX_CHANNELS && options.pkey <= U16_MAX);
+		REQUIRE(options.standby.count <= SRP_MAX_STANDBYS);
 	}
 	free(text);
 	return 0;

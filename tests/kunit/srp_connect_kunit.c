@@ -377,6 +377,57 @@ static void cancelled_reconnect_asks_no_further(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 8; req 8 lid 80 pkey ffff qp 1; ");
 }
 
+#define ASK_5	"sa 5; req 5 lid 50 pkey ffff qp 1; "
+#define ASK_6	"sa 6; req 6 lid 60 pkey ffff qp 1; "
+
+static int connect_with_standbys(const struct srp_destination *known)
+{
+	fake.options.standby = (struct srp_standbys) { { GID(5), GID(6) }, 2 };
+	return srp_connect_target(&fake.link, &given, known);
+}
+
+static void standbys_follow_silence_no_path_and_no_listener(struct kunit *test)
+{
+	set_up((const struct reply []) { { SILENCE }, { REJ, 8 }, { REP } }, false);
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(NULL), 0);
+	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN ASK_5 ASK_6 "rtu");
+
+	set_up((const struct reply []) { { REJ, 25, 2 }, { REP } }, false);
+	fake.unknown_gid = 2;
+	fake.login.first_standby = 1;
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(NULL), 0);
+	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN "sa 2; " ASK_6 "rtu");
+}
+
+static void no_standby_follows_a_refusal(struct kunit *test)
+{
+	const struct srp_destination known = destination(1, 10, 1, false);
+
+	set_up((const struct reply []) { { REJ, 28, .number = 0x10000 } }, false);
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(NULL), -ECONNRESET);
+	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN);
+
+	set_up((const struct reply []) { { REJ, 8 }, { REJ, 28, .number = 0x10006 } }, false);
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(NULL), -ECONNRESET);
+	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN ASK_5);
+
+	set_up((const struct reply []) { { REJ, 28, .number = 0x10006 } }, true);
+	fake.unknown_gid = 1;
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(&known), -EHOSTUNREACH);
+	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 1; req 1 lid 10 pkey ffff qp 1; sa 1; ");
+}
+
+static void standbys_do_not_hide_a_slow_target(struct kunit *test)
+{
+	const struct srp_destination known = destination(1, 10, 1, false);
+
+	set_up((const struct reply []) { { SILENCE }, { REJ, 8 }, { REJ, 8 } }, true);
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(&known), -ECONNRESET);
+	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 1; req 1 lid 10 pkey ffff qp 1; " ASK_5 ASK_6);
+	KUNIT_EXPECT_GE(test, fake.link.waited_ms, ANSWER_MS);
+	KUNIT_EXPECT_FALSE(test, fake.link.route.refused);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(first_login, rows_gen_params),
 	KUNIT_CASE_PARAM(reconnect_to_the_given_address, rows_gen_params),
@@ -388,6 +439,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(only_a_first_login_lowers_the_limits),
 	KUNIT_CASE(receives_posted_on_a_wrong_guess_are_posted_again),
 	KUNIT_CASE(cancelled_reconnect_asks_no_further),
+	KUNIT_CASE(standbys_follow_silence_no_path_and_no_listener),
+	KUNIT_CASE(no_standby_follows_a_refusal),
+	KUNIT_CASE(standbys_do_not_hide_a_slow_target),
 	{}
 };
 

@@ -29,6 +29,7 @@ static int await_answer(struct srp_link *link)
 	const struct srp_cm_ops *cm = link->login->cm;
 	unsigned long start = jiffies;
 	const char *why = NULL;
+	bool silent;
 	u32 ms = 0;
 	int err;
 
@@ -39,13 +40,17 @@ static int await_answer(struct srp_link *link)
 			why = cm->outdated(link);
 	} while (err == -ETIME && !why && ms < answer_timeout_ms(link));
 
-	if (is_short_try(link))
-		link->known_silent = err == -ETIME || err == -ETIMEDOUT;
-	else
+	silent = err == -ETIME || err == -ETIMEDOUT;
+	if (is_short_try(link)) {
+		link->known_silent = silent;
+	} else {
 		link->waited_ms = ms;
+		if (silent)
+			link->silent_ms = ms;
+	}
 	if (why)
 		return srp_route_error(&link->route, -EAGAIN, "%s", why);
-	if (err == -ETIME || err == -ETIMEDOUT)
+	if (silent)
 		return srp_route_error(&link->route, cm->silence_errno, "no answer within %u ms",
 				       ms);
 	if (err)
@@ -137,7 +142,8 @@ static void name_what_was_refused(struct srp_link *link)
 /**
  * srp_connect_target() - log one channel in, following any redirects
  * @link: new; afterwards its route tells the hops, and any cause of failure
- * @given: the address that the user gave, or NULL to try nothing but @known, as it is
+ * @given: the address that the user gave, after which come the login's standbys; or
+ *	NULL to try nothing but @known, as it is
  * @known: where an earlier login ended up, or NULL
  *
  * This is the only way to log in, for the first time or again.
@@ -156,6 +162,8 @@ int srp_connect_target(struct srp_link *link, const struct ib_redirect *given,
 	link->ch->limits = login->limits;
 	srp_build_login(&link->request, login->options, &srp_params, login->port_guid,
 			link->ch->device->node_guid, link->first);
+	if (given)
+		srp_route_use_standbys(route, &login->options->standby, login->first_standby);
 	if (known)
 		link->path = known->path;
 	if (given && step == SRP_STEP_SEND && cm->look_up)
@@ -177,6 +185,11 @@ int srp_connect_target(struct srp_link *link, const struct ib_redirect *given,
 	}
 	trace_srp_login_step(host_no, route, step);
 	name_what_was_refused(link);
+	/* A silent address may only be slow, so the waits must grow whatever a standby has said. */
+	if (link->silent_ms) {
+		link->waited_ms = link->silent_ms;
+		route->refused = false;
+	}
 	return route->error;
 }
 

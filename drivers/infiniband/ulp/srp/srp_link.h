@@ -40,6 +40,7 @@ struct srp_link {
 	struct srp_answer answer;
 
 	u32 waited_ms;
+	u32 silent_ms;			/* waited in vain, other than in a short try */
 	bool known_silent;
 	/* For a channel that logs in beside others. */
 	const struct srp_destination *known;

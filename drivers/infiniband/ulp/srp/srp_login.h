@@ -26,6 +26,7 @@ struct srp_login {
 	struct net *net;		/* RDMA CM */
 	__be64 port_guid;
 	struct ib_redirect given;
+	unsigned int first_standby;
 	struct srp_login_timeouts timeouts;
 	/* A first login may lower @limits. Later ones have to fit them. */
 	bool reconnect;
@@ -45,6 +46,8 @@ struct srp_login_result {
 	char chain[SRP_CHAIN_LEN];
 	char cause[SRP_MESSAGE_LEN];	/* of the failure, or of a channel's that was left out */
 	unsigned int redirects;
+	bool by_standby;
+	unsigned int next_standby;	/* after that one */
 
 	/* If it failed. */
 	bool refused;

@@ -23,6 +23,7 @@ enum option_kind {
 	OPTION_FENCE,
 	OPTION_TIMEOUT,
 	OPTION_GID,
+	OPTION_STANDBYS,
 	OPTION_IO_CLASS,
 	OPTION_SOURCE,
 	OPTION_DESTINATION,
@@ -50,6 +51,7 @@ static const struct option known_options[] = {
 	OPTION(dgid, OPTION_GID, NEEDED_BY_IB_CM),
 	OPTION(pkey, OPTION_HEX, NEEDED_BY_IB_CM, 0, U16_MAX),
 	OPTION(service_id, OPTION_HEX, NEEDED_BY_IB_CM, 0, U64_MAX),
+	OPTION(standby, OPTION_STANDBYS),
 	OPTION(initiator_ext, OPTION_HEX, OPTIONAL, 0, U64_MAX),
 	OPTION(io_class, OPTION_IO_CLASS),
 	OPTION(src, OPTION_SOURCE),
@@ -95,6 +97,33 @@ static bool parse_address(struct sockaddr_storage *address, char *text, bool nee
 		return false;
 	memset(address, 0, sizeof(*address));
 	return !inet_pton_with_scope(net, family, host, port, address);
+}
+
+static bool add_standby(struct srp_standbys *standby, const char *text)
+{
+	union ib_gid gid;
+	unsigned int i;
+
+	if (!ib_parse_gid(text, gid.raw) || gid.raw[0] == 0xff || !get_unaligned_be64(gid.raw + 8))
+		return false;
+	for (i = 0; i < standby->count; i++)
+		if (!memcmp(&standby->gids[i], &gid, sizeof(gid)))
+			return true;
+	if (standby->count == SRP_MAX_STANDBYS)
+		return false;
+	standby->gids[standby->count++] = gid;
+	return true;
+}
+
+static bool parse_standbys(struct srp_standbys *standby, char *text)
+{
+	const char *gid;
+
+	memset(standby, 0, sizeof(*standby));
+	while ((gid = strsep(&text, "+ \t")))
+		if (*gid && !add_standby(standby, gid))
+			return false;
+	return true;
 }
 
 /* The in-tree driver takes any number. */
@@ -148,6 +177,8 @@ static bool parse_value(const struct option *option, void *field, char *text, st
 		return srp_parse_timeout(field, text);
 	case OPTION_GID:
 		return ib_parse_gid(text, field);
+	case OPTION_STANDBYS:
+		return parse_standbys(field, text);
 	case OPTION_IO_CLASS:
 		return ib_parse_id(text, hex) &&
 		       (*hex == SRP_REV16A_IB_IO_CLASS || *hex == SRP_REV10_IB_IO_CLASS);
@@ -164,6 +195,7 @@ static int say_what_is_allowed(const struct option *option, char *message, int l
 		[OPTION_FENCE] = "none or ordered",
 		[OPTION_TIMEOUT] = "a number of seconds, or off",
 		[OPTION_GID] = "a GID of 32 hex digits, with or without colons",
+		[OPTION_STANDBYS] = "up to 8 GIDs, joined by +",
 		[OPTION_IO_CLASS] = "100 or ff00",
 		[OPTION_SOURCE] = "1.2.3.4 or [fe80::1%2], with an optional :PORT",
 		[OPTION_DESTINATION] = "1.2.3.4:PORT or [fe80::1%2]:PORT",
@@ -228,6 +260,10 @@ static int check_complete(const struct srp_options *options, unsigned long given
 		len = scnprintf(message, SRP_MESSAGE_LEN, "option %s is missing%s: expected ",
 				option->name, option->need == NEEDED ? "" : ", and so is dest");
 		return say_what_is_allowed(option, message, len);
+	}
+	if (srp_uses_rdma_cm(options) && options->standby.count) {
+		strscpy(message, "standby goes with dgid, not with dest", SRP_MESSAGE_LEN);
+		return -EINVAL;
 	}
 	if (srp_uses_rdma_cm(options) && options->src.ss_family &&
 	    options->src.ss_family != options->dest.ss_family) {

@@ -16,6 +16,7 @@
 #define SRP_MAX_ACK_TIMEOUT_MS	60000
 #define SRP_MAX_KEEPALIVE_MS	3600000
 #define SRP_KEEPALIVE_AUTO	U32_MAX
+#define SRP_MAX_STANDBYS	8
 #define SRP_MESSAGE_LEN		192
 
 #define SRP_RECONNECT_DELAY	10
@@ -52,6 +53,12 @@ struct srp_params {
 
 extern struct srp_params srp_params;
 
+/* Further addresses that lead to the same storage, in the order in which to try them. */
+struct srp_standbys {
+	union ib_gid gids[SRP_MAX_STANDBYS];
+	unsigned int count;
+};
+
 /* Where zero is not a valid value, it stands for "not given". */
 struct srp_options {
 	u64 id_ext, ioc_guid, initiator_ext;
@@ -59,6 +66,7 @@ struct srp_options {
 	/* IB CM */
 	union ib_gid dgid;
 	u64 pkey, service_id;
+	struct srp_standbys standby;
 	/* RDMA CM */
 	struct sockaddr_storage src, dest;
 

@@ -10,9 +10,21 @@ static enum srp_step step_to_last_hop(const struct srp_route *route)
 void srp_route_clear_error(struct srp_route *route)
 {
 	route->error = 0;
+	route->no_listener = false;
 	route->refused = false;
 	route->refusal = 0;
 	route->cause[0] = '\0';
+}
+
+static enum srp_step start_at(struct srp_route *route, enum srp_hop_kind kind,
+			      const struct ib_redirect *to)
+{
+	route->hops[0].kind = kind;
+	route->hops[0].to = *to;
+	route->count = 1;
+	route->stale_retries = 0;
+	srp_route_clear_error(route);
+	return step_to_last_hop(route);
 }
 
 /**
@@ -26,15 +38,20 @@ void srp_route_clear_error(struct srp_route *route)
 enum srp_step srp_route_start(struct srp_route *route, const struct ib_redirect *given,
 			      const struct ib_redirect *known)
 {
-	route->hops[0].kind = known ? SRP_HOP_KNOWN : SRP_HOP_GIVEN;
-	route->hops[0].to = known ? *known : *given;
-	route->count = 1;
-	route->stale_retries = 0;
-	srp_route_clear_error(route);
 	route->may_restart = given && known;
-	if (route->may_restart)
+	route->standbys_left = 0;
+	if (given)
 		route->given = *given;
-	return step_to_last_hop(route);
+	return start_at(route, known ? SRP_HOP_KNOWN : SRP_HOP_GIVEN, known ?: given);
+}
+
+/* Let a login that was given an address go on to these, from number @first round. */
+void srp_route_use_standbys(struct srp_route *route, const struct srp_standbys *standby,
+			    unsigned int first)
+{
+	route->standby = standby;
+	route->next_standby = first;
+	route->standbys_left = standby->count;
 }
 
 /* Note why the last hop failed. Returns @error. */
@@ -49,12 +66,38 @@ int srp_route_error(struct srp_route *route, int error, const char *format, ...)
 	return error;
 }
 
+/* A refusal is somebody's decision, and asking elsewhere would undo it. */
+static bool nobody_is_there(const struct srp_route *route)
+{
+	return route->error == -ETIMEDOUT || route->error == -EHOSTUNREACH || route->no_listener;
+}
+
+static enum srp_step start_at_standby(struct srp_route *route)
+{
+	struct ib_redirect to = route->given;
+
+	to.gid = route->standby->gids[route->next_standby];
+	route->next_standby = (route->next_standby + 1) % route->standby->count;
+	route->standbys_left--;
+	return start_at(route, SRP_HOP_STANDBY, &to);
+}
+
 /* The step after srp_route_error(). */
 enum srp_step srp_route_failed(struct srp_route *route)
 {
-	if (!route->may_restart || route->error == -ECANCELED)
+	if (route->error == -ECANCELED)
 		return SRP_STEP_GIVE_UP;
-	return srp_route_start(route, &route->given, NULL);
+	if (route->may_restart) {
+		route->may_restart = false;
+		/* The given address has refused, even if the SA should now know no path to it. */
+		if (route->refusal && !memcmp(&route->hops[0].to.gid, &route->given.gid,
+					      sizeof(route->given.gid)))
+			route->standbys_left = 0;
+		return start_at(route, SRP_HOP_GIVEN, &route->given);
+	}
+	if (route->standbys_left && nobody_is_there(route))
+		return start_at_standby(route);
+	return SRP_STEP_GIVE_UP;
 }
 
 static bool same_destination(const struct ib_redirect *a, const struct ib_redirect *b)
@@ -148,6 +191,7 @@ enum srp_step srp_route_follow(struct srp_route *route, const struct srp_answer 
 		break;
 	case IB_CM_REJ_INVALID_SERVICE_ID:
 		srp_route_error(route, -ECONNRESET, "nothing listens on this service ID (REJ 8)");
+		route->no_listener = true;
 		break;
 	default:
 		srp_route_error(route, -ECONNRESET, "rejected: %s (REJ %u)",
@@ -199,6 +243,7 @@ int srp_route_print(const struct srp_route *route, char *text, size_t size)
 	static const char *const lead[] = {
 		[SRP_HOP_GIVEN] = "",
 		[SRP_HOP_KNOWN] = "last good ",
+		[SRP_HOP_STANDBY] = "standby ",
 		[SRP_HOP_CM_REDIRECT] = " -> REJ 24 -> ",
 		[SRP_HOP_PORT_REDIRECT] = " -> REJ 25 -> ",
 	};

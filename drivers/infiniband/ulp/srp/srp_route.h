@@ -30,6 +30,7 @@ struct srp_answer {
 enum srp_hop_kind {
 	SRP_HOP_GIVEN,			/* by the user */
 	SRP_HOP_KNOWN,			/* where an earlier login ended up */
+	SRP_HOP_STANDBY,		/* given too, in case nobody is at the first address */
 	SRP_HOP_CM_REDIRECT,		/* REJ 24 */
 	SRP_HOP_PORT_REDIRECT,		/* REJ 25 */
 };
@@ -45,7 +46,10 @@ struct srp_route {
 	unsigned int stale_retries;
 	bool may_restart;		/* from @given, once, after any failure */
 	struct ib_redirect given;
+	const struct srp_standbys *standby;
+	unsigned int next_standby, standbys_left;
 	int error;
+	bool no_listener;		/* the error is a REJ 8 */
 	bool refused;			/* the error is a REJ that is no redirect */
 	u32 refusal;			/* its SRP_LOGIN_REJ reason, if it has one */
 	char cause[SRP_MESSAGE_LEN];
@@ -65,6 +69,8 @@ static inline const struct srp_hop *srp_route_hop(const struct srp_route *route)
 
 enum srp_step srp_route_start(struct srp_route *route, const struct ib_redirect *given,
 			      const struct ib_redirect *known);
+void srp_route_use_standbys(struct srp_route *route, const struct srp_standbys *standby,
+			    unsigned int first);
 enum srp_step srp_route_follow(struct srp_route *route, const struct srp_answer *answer);
 __printf(3, 4) int srp_route_error(struct srp_route *route, int error, const char *format, ...);
 void srp_route_clear_error(struct srp_route *route);

@@ -173,6 +173,8 @@ static int open_first(struct srp_session *session, const struct srp_destination 
 	else
 		srp_route_print(&link->route, result->chain, sizeof(result->chain));
 	result->redirects = link->route.count - 1;
+	result->by_standby = link->route.hops[0].kind == SRP_HOP_STANDBY;
+	result->next_standby = link->route.next_standby;
 	result->known_silent = link->known_silent;
 	if (err)
 		return note_failure(result, link);

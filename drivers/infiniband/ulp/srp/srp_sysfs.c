@@ -78,6 +78,18 @@ static ssize_t sgid_show(struct device *dev, struct device_attribute *attr, char
 }
 static DEVICE_ATTR_RO(sgid);
 
+static ssize_t standby_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	const struct srp_standbys *standby = &srp_target_config(to_target(dev))->options.standby;
+	unsigned int i;
+	int len = 0;
+
+	for (i = 0; i < standby->count; i++)
+		len += sysfs_emit_at(buf, len, "%s%pI6", i ? "+" : "", &standby->gids[i]);
+	return len + sysfs_emit_at(buf, len, "\n");
+}
+static DEVICE_ATTR_RO(standby);
+
 /* What came of it. */
 SHOW_STATUS(login_state, false, "%s", srp_state_name(status->state));
 SHOW_STATUS(dgid, true, "%pI6", &status->last_good.gid);
@@ -155,6 +167,7 @@ static struct attribute *srp_host_attrs[] = {
 	&dev_attr_req_lim.attr,
 	&dev_attr_service_id.attr,
 	&dev_attr_sgid.attr,
+	&dev_attr_standby.attr,
 	&dev_attr_tl_retry_count.attr,
 	&dev_attr_write_fence.attr,
 	&dev_attr_write_grace_ms.attr,

@@ -399,7 +399,9 @@ static int check_destination(struct srp_target *target, struct srp_session *sess
 	srp_session_close(session);
 	strscpy(result->cause, no_unit_matches, sizeof(result->cause));
 	set_error(target, result->cause);
-	srp_outage_wrong_target(&target->outage, !result->redirects);
+	if (result->by_standby)
+		target->login.first_standby = result->next_standby;
+	srp_outage_wrong_target(&target->outage, !result->redirects && !result->by_standby);
 	return -ENXIO;
 }
 
