@@ -417,6 +417,20 @@ static void gids_as_typed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, be64_to_cpu(gid.global.interface_id), 0x0002c903000a0b0c);
 }
 
+static void only_white_space_is_trimmed(struct kunit *test)
+{
+	static const char *const typed[] = {
+		"voil\xc3\xa0", " \tvoil\xc3\xa0\r\n", "\xef\xbb\xbfvoil\xc3\xa0\xc2\xa0\n",
+	};
+	char text[PORTAL_MAX_TEXT + 1];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(typed); i++) {
+		KUNIT_ASSERT_NULL(test, portal_trim(text, typed[i], strlen(typed[i])));
+		KUNIT_EXPECT_STREQ(test, text, typed[0]);
+	}
+}
+
 /* The value that a parser gives, or -1 if it refuses. */
 #define PARSED(parser, type, text) ({ type value__; parser(text, &value__) ? -1LL : value__; })
 
@@ -459,6 +473,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(catalog_is_bounded),
 	KUNIT_CASE(service_entry_ranges),
 	KUNIT_CASE(gids_as_typed),
+	KUNIT_CASE(only_white_space_is_trimmed),
 	KUNIT_CASE(numbers_as_typed),
 	{}
 };

@@ -508,6 +508,7 @@ assert_cannot_listen() {
 	set_attributes "$PORTALS/x" "${@:3}"
 	assert_refused "$PORTALS/x/enable" 1 "$1"
 	assert_match "$(<"$PORTALS/x/state")" "^disabled: $2"
+	assert_match "$(<"$PORTALS/x/last_error")" "^x: cannot listen: $2"
 	assert_file "$PORTALS/x/enable" 0
 }
 
@@ -543,6 +544,9 @@ test_input_as_typed() {
 	assert_logged 'p: there is no back end named c yet'
 	assert_refused "$b/gid" "$(guid_of 2)" Invalid
 	assert_logged "b/gid: cannot take '0x0651.*': that is a GUID"
+	assert_match "$(<"$P/last_error")" "^b/gid: cannot take '0x0651.*': that is a GUID"
+	echo voilà >"$b/group"
+	assert_eq "$(<"$b/group") $(<"$P/last_error")" 'voilà '
 	assert_refused "$b/redirect" $'path\r\e[2J' Invalid
 	assert_logged 'cannot take .path\\r\\e\[2J.: expected path, lid or gid'
 	assert_refused "$b/sl" 16 Invalid
@@ -569,13 +573,14 @@ test_settings_can_be_written_back() {
 		file_is "$file" "$value"
 		((++count))
 	done < <(find "$PORTALS" -type f -perm -200)
-	assert_eq "$count" 39
+	assert_eq "$count" 41
 }
 
 test_limit_on_back_ends() {
 	portal_up p 1 2
 	mkdir "$P"/backends/{2..256}
 	assert_match "$(mkdir "$P/backends/257" 2>&1)" 'No space'
+	assert_file "$P/last_error" "p: cannot make '257': the limit is 256"
 	assert_lands_on 2
 }
 
@@ -597,6 +602,35 @@ test_removal_while_a_login_waits() {
 	wait_for 10 login_waits
 	portal_down p
 	wait "$job"
+}
+
+# paused_login: in the background. Sets JOB.
+paused_login() {
+	fabric log
+	echo 1 >"$P/pause"
+	target_line 1 ch_count=1 >"$ADD_TARGET" &
+	JOB=$!
+	wait_for 10 login_waits
+}
+
+test_pause_holds_logins_and_ends_in_time() {
+	portal_up p 1 2
+	paused_login
+	rmdir "$P/backends/b"
+	nap 2
+	portal_backend p c 3
+	echo 0 >"$P/pause"
+	wait "$JOB"
+	assert_packets 1 cm=REP from=softib3/1
+	hang_up
+
+	paused_login
+	nap 25
+	assert_packets 0 cm=REJ
+	start_clock
+	wait "$JOB"
+	assert_within 8000
+	assert_file "$P/pause" 0
 }
 
 is_advertised() {

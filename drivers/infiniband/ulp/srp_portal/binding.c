@@ -20,12 +20,14 @@ static struct ib_client portal_client;
 
 static __printf(3, 4) int trouble(struct srp_portal *portal, int err, const char *format, ...)
 {
+	const char *name = portal->group.cg_item.ci_name;
 	va_list args;
 
 	va_start(args, format);
 	vscnprintf(portal->trouble, sizeof(portal->trouble), format, args);
 	va_end(args);
-	portal_log(err, portal, "cannot listen: %s", portal->trouble);
+	portal_set_error(portal, "%*pE: cannot listen: %s", (int)strlen(name), name,
+			 portal->trouble);
 	return err;
 }
 

@@ -4,8 +4,6 @@
 
 #include "configfs.h"
 
-#define MAX_TEXT	256
-
 /* This refusal is EBUSY; all others are EINVAL. */
 static const char portal_is_busy[] = "write 0 to enable first";
 
@@ -19,28 +17,33 @@ static struct srp_portal *portal_owner(struct config_item *item)
 	return to_portal(item);
 }
 
-static const char *trim(char text[MAX_TEXT + 1], const char *page, size_t size)
+/* Why a write or a mkdir is failing, for the log and for last_error. */
+void portal_set_error(struct srp_portal *portal, const char *format, ...)
 {
-	const char *start;
+	struct va_format text = { .fmt = format };
+	va_list args;
 
-	if (size > MAX_TEXT)
-		return "longer than 256 bytes";
-	if (memchr(page, '\0', size))
-		return "it contains a NUL";
-	memcpy(text, page, size);
-	text[size] = '\0';
-	start = strim(text);
-	memmove(text, start, strlen(start) + 1);
-	return NULL;
+	va_start(args, format);
+	text.va = &args;
+	pr_err(KBUILD_MODNAME ": %pV\n", &text);
+	scoped_guard(spinlock, &portal->error_lock)
+		snprintf(portal->last_error, sizeof(portal->last_error), "%pV", &text);
+	va_end(args);
 }
 
-static int refuse(struct config_item *item, const char *attribute, const char *page, size_t size,
-		  const char *why)
+static void clear_error(struct srp_portal *portal)
+{
+	guard(spinlock)(&portal->error_lock);
+	portal->last_error[0] = '\0';
+}
+
+static int refuse(struct srp_portal *portal, struct config_item *item, const char *attribute,
+		  const char *page, size_t size, const char *why)
 {
 	if (size && page[size - 1] == '\n')
 		size--;
-	pr_err(KBUILD_MODNAME ": %*pE/%s: cannot take '%*pE': %s\n", (int)strlen(item->ci_name),
-	       item->ci_name, attribute, (int)min_t(size_t, size, 80), page, why);
+	portal_set_error(portal, "%*pE/%s: cannot take '%*pE': %s", (int)strlen(item->ci_name),
+			 item->ci_name, attribute, (int)min_t(size_t, size, 80), page, why);
 	return why == portal_is_busy ? -EBUSY : -EINVAL;
 }
 
@@ -62,13 +65,14 @@ void portal_settings_changed(struct srp_portal *portal)
 ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const char *attribute,
 		     portal_setter set, const char *page, size_t size)
 {
-	char text[MAX_TEXT + 1];
-	const char *why = trim(text, page, size);
+	char text[PORTAL_MAX_TEXT + 1];
+	const char *why = portal_trim(text, page, size);
 
 	if (!why && !is_blank(item, attribute, text))
 		why = set(item, text);
 	if (why)
-		return refuse(item, attribute, page, size, why);
+		return refuse(portal, item, attribute, page, size, why);
+	clear_error(portal);
 	guard(mutex)(&portal->lock);
 	portal_settings_changed(portal);
 	return size;
@@ -80,16 +84,19 @@ int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned 
 {
 	char copy[PORTAL_NAME_SIZE];
 	const char *why = portal_parse_name(name, copy);
+	const char *owner = portal->group.cg_item.ci_name;
 
 	if (why) {
-		portal_log(err, portal, "cannot make '%*pE': %s", (int)strlen(name), name, why);
+		portal_set_error(portal, "%*pE: cannot make '%*pE': %s", (int)strlen(owner), owner,
+				 (int)strnlen(name, 80), name, why);
 		return -EINVAL;
 	}
 	if (count == limit) {
-		portal_log(err, portal, "cannot make '%*pE': the limit is %u", (int)strlen(name),
-			   name, limit);
+		portal_set_error(portal, "%*pE: cannot make '%*pE': the limit is %u",
+				 (int)strlen(owner), owner, (int)strlen(name), name, limit);
 		return -ENOSPC;
 	}
+	clear_error(portal);
 	return 0;
 }
 
@@ -158,7 +165,7 @@ static const char *portal_port_set(struct config_item *item, const char *text)
 	u32 port;
 
 	guard(mutex)(&portal_bind_lock);
-	return portal_parse_number(text, 1, U8_MAX - 1, &port) ?:
+	return portal_parse_port(text, &port) ?:
 	       set_address(portal, &portal->address.port, &port, sizeof(port));
 }
 
@@ -216,6 +223,25 @@ static const char *portal_default_backend_set(struct config_item *item, const ch
 	return portal_name_backend(to_portal(item), text, to_portal(item)->default_backend);
 }
 
+static ssize_t portal_pause_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&to_portal(item)->lock);
+	return sysfs_emit(page, "%d\n", portal_is_paused(to_portal(item)));
+}
+
+static const char *portal_pause_set(struct config_item *item, const char *text)
+{
+	struct srp_portal *portal = to_portal(item);
+	const char *why;
+	bool on;
+
+	guard(mutex)(&portal->lock);
+	why = portal_parse_bool(text, &on);
+	if (!why)
+		portal->paused_until = on ? ktime_get() + PORTAL_PAUSE_NS : 0;
+	return why;
+}
+
 static ssize_t portal_enable_show(struct config_item *item, char *page)
 {
 	guard(mutex)(&portal_bind_lock);
@@ -225,16 +251,17 @@ static ssize_t portal_enable_show(struct config_item *item, char *page)
 /* Not a setter, because binding has errors of its own. */
 static ssize_t portal_enable_store(struct config_item *item, const char *page, size_t size)
 {
-	char text[MAX_TEXT + 1];
+	char text[PORTAL_MAX_TEXT + 1];
 	const char *why;
 	bool on, wait;
 
-	why = trim(text, page, size);
+	why = portal_trim(text, page, size);
 	if (!why && is_blank(item, "enable", text))
 		return size;
 	why = why ?: portal_parse_enable(text, &on, &wait);
 	if (why)
-		return refuse(item, "enable", page, size, why);
+		return refuse(to_portal(item), item, "enable", page, size, why);
+	clear_error(to_portal(item));
 	guard(mutex)(&portal_bind_lock);
 	if (on)
 		return portal_enable(to_portal(item), wait) ?: size;
@@ -271,6 +298,12 @@ static ssize_t portal_dropped_show(struct config_item *item, char *page)
 static ssize_t portal_queries_show(struct config_item *item, char *page)
 {
 	return sysfs_emit(page, "%lld\n", atomic64_read(&to_portal(item)->queries));
+}
+
+static ssize_t portal_last_error_show(struct config_item *item, char *page)
+{
+	guard(spinlock)(&to_portal(item)->error_lock);
+	return sysfs_emit(page, "%s\n", to_portal(item)->last_error);
 }
 
 static ssize_t portal_last_refusal_show(struct config_item *item, char *page)
@@ -316,12 +349,14 @@ PORTAL_ATTR(portal_, port);
 PORTAL_ATTR(portal_, service_id);
 PORTAL_ATTR(portal_, discovery);
 PORTAL_ATTR(portal_, default_backend);
+PORTAL_ATTR(portal_, pause);
 CONFIGFS_ATTR(portal_, enable);
 CONFIGFS_ATTR_RO(portal_, state);
 CONFIGFS_ATTR_RO(portal_, redirected);
 CONFIGFS_ATTR_RO(portal_, refused);
 CONFIGFS_ATTR_RO(portal_, dropped);
 CONFIGFS_ATTR_RO(portal_, queries);
+CONFIGFS_ATTR_RO(portal_, last_error);
 CONFIGFS_ATTR_RO(portal_, last_refusal);
 CONFIGFS_BIN_ATTR_RO(portal_, initiators, NULL, 0);
 
@@ -331,12 +366,14 @@ static struct configfs_attribute *portal_attrs[] = {
 	&portal_attr_service_id,
 	&portal_attr_discovery,
 	&portal_attr_default_backend,
+	&portal_attr_pause,
 	&portal_attr_enable,
 	&portal_attr_state,
 	&portal_attr_redirected,
 	&portal_attr_refused,
 	&portal_attr_dropped,
 	&portal_attr_queries,
+	&portal_attr_last_error,
 	&portal_attr_last_refusal,
 	NULL,
 };
@@ -372,6 +409,7 @@ static struct config_group *make_portal(struct config_group *root, const char *n
 	portal->address.port = 1;
 	portal->address.discovery = true;
 	mutex_init(&portal->lock);
+	spin_lock_init(&portal->error_lock);
 	init_waitqueue_head(&portal->wait);
 	INIT_LIST_HEAD(&portal->backends);
 	INIT_LIST_HEAD(&portal->rules);

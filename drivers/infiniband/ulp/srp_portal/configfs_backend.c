@@ -4,12 +4,6 @@
 
 #include "configfs.h"
 
-static const char *const redirect_names[] = {
-	[PORTAL_REDIRECT_PATH] = "path",
-	[PORTAL_REDIRECT_LID] = "lid",
-	[PORTAL_REDIRECT_GID] = "gid",
-};
-
 static struct portal_backend *to_backend(struct config_item *item)
 {
 	return container_of(item, struct portal_backend, item);
@@ -67,21 +61,13 @@ static const char *backend_gid_set(struct config_item *item, const char *text)
 static ssize_t backend_redirect_show(struct config_item *item, char *page)
 {
 	guard(mutex)(lock_of(item));
-	return sysfs_emit(page, "%s\n", redirect_names[to_backend(item)->redirect]);
+	return sysfs_emit(page, "%s\n", portal_redirect_name(to_backend(item)->redirect));
 }
 
 static const char *backend_redirect_set(struct config_item *item, const char *text)
 {
-	unsigned int i;
-
 	guard(mutex)(lock_of(item));
-	for (i = 0; i < ARRAY_SIZE(redirect_names); i++) {
-		if (!strcasecmp(text, redirect_names[i])) {
-			to_backend(item)->redirect = i;
-			return void_verdict(item, NULL);
-		}
-	}
-	return "expected path, lid or gid";
+	return void_verdict(item, portal_parse_redirect(text, &to_backend(item)->redirect));
 }
 
 static ssize_t backend_pkey_show(struct config_item *item, char *page)
@@ -115,19 +101,13 @@ static const char *backend_lid_set(struct config_item *item, const char *text)
 static const char *backend_qpn_set(struct config_item *item, const char *text)
 {
 	guard(mutex)(lock_of(item));
-	return portal_parse_number(text, 1, IB_MULTICAST_QPN - 1, &to_backend(item)->to.qpn);
+	return portal_parse_qpn(text, &to_backend(item)->to.qpn);
 }
 
 static const char *backend_sl_set(struct config_item *item, const char *text)
 {
-	const char *why;
-	u32 sl;
-
 	guard(mutex)(lock_of(item));
-	why = portal_parse_number(text, 0, 15, &sl);
-	if (!why)
-		to_backend(item)->to.sl = sl;
-	return why;
+	return portal_parse_sl(text, &to_backend(item)->to.sl);
 }
 
 static const char *backend_group_set(struct config_item *item, const char *text)

@@ -93,6 +93,9 @@ static int take_query(struct srp_portal *portal, const struct ib_gsi_request *re
 		hops = min(mark->hops + 1, PORTAL_MAX_HOPS);
 	else
 		portal_note_use(portal);
+	/* Half of a change is not to be advertised. */
+	if (portal_is_paused(portal))
+		fresh = false;
 	return fresh || catalog_is_empty(&portal->catalog) ? update_catalog(portal, hops) : 0;
 }
 

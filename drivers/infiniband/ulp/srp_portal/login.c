@@ -50,7 +50,7 @@ static bool redirect(struct login_job *job, struct portal_backend *backend)
 	return true;
 }
 
-/* Returns whether @job has its answer. If not, it has to wait for a probe. */
+/* Returns whether @job has its answer. If not, it has to wait for a probe or a pause. */
 static bool decide(struct srp_portal *portal, struct login_job *job)
 {
 	const struct portal_login *login = &job->login;
@@ -60,6 +60,10 @@ static bool decide(struct srp_portal *portal, struct login_job *job)
 	lockdep_assert_held(&portal->lock);
 	if (!portal->binding)
 		return refuse(portal, job, "the portal has stopped listening");
+	if (portal_is_paused(portal)) {
+		queue_delayed_work(portal->binding->events, &portal->binding->login_work, HZ);
+		return false;
+	}
 	backend = portal_choose(portal, login, &job->trust, cause);
 	if (!backend && job->trust.bad_since != login->arrived) {
 		/* Refuse nobody on old news: a target may have come up this instant. */

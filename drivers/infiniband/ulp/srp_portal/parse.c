@@ -2,7 +2,57 @@
 /* The values of a portal's files, as administrators type them. */
 #include <rdma/ib_text.h>
 
-#include "portal.h"
+#include "parse.h"
+
+/* srpctl is built with this file, and has none of the kernel's headers. */
+#define ASSIGNED_SERVICE_IDS	0x02
+#define PARTITION_MASK		0x7fff
+#define MAX_UNICAST_LID		0xbfff
+#define MAX_UNICAST_QPN		0xfffffe
+
+static const char *const redirect_names[] = {
+	[PORTAL_REDIRECT_PATH] = "path",
+	[PORTAL_REDIRECT_LID] = "lid",
+	[PORTAL_REDIRECT_GID] = "gid",
+};
+
+const char *portal_redirect_name(enum portal_redirect redirect)
+{
+	return redirect_names[redirect];
+}
+
+/*
+ * The bytes of white space at @text, be that a no-break space or a byte order
+ * mark. To the kernel's isspace() 0xa0 is one, but in UTF-8 it can end a letter.
+ */
+static size_t space_at(const char *text)
+{
+	if (!strncmp(text, "\xef\xbb\xbf", 3))
+		return 3;
+	if (!strncmp(text, "\xc2\xa0", 2))
+		return 2;
+	return *text && strchr(" \t\n\v\f\r", *text);
+}
+
+const char *portal_trim(char text[PORTAL_MAX_TEXT + 1], const char *page, size_t size)
+{
+	char *start = text, *end, *c;
+
+	if (size > PORTAL_MAX_TEXT)
+		return "longer than 256 bytes";
+	if (memchr(page, '\0', size))
+		return "it contains a NUL";
+	memcpy(text, page, size);
+	text[size] = '\0';
+	while (space_at(start))
+		start += space_at(start);
+	for (c = start, end = start; *c; c += space_at(c) ?: 1)
+		if (!space_at(c))
+			end = c + 1;
+	*end = '\0';
+	memmove(text, start, end - start + 1);
+	return NULL;
+}
 
 bool portal_means_auto(const char *text)
 {
@@ -20,7 +70,8 @@ const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE])
 	for (c = text; *c; c++)
 		if (*c == '/' || (u8)*c <= ' ' || *c == 0x7f)
 			return "a name has no slashes, spaces or control characters";
-	strscpy_pad(name, text, PORTAL_NAME_SIZE);
+	memset(name, 0, PORTAL_NAME_SIZE);
+	memcpy(name, text, c - text);
 	return NULL;
 }
 
@@ -47,7 +98,7 @@ const char *portal_parse_enable(const char *text, bool *on, bool *wait)
 	return NULL;
 }
 
-const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
+static const char *parse_number(const char *text, u32 min, u32 max, u32 *value)
 {
 	u64 number;
 
@@ -62,13 +113,46 @@ const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
 	return NULL;
 }
 
+const char *portal_parse_port(const char *text, u32 *port)
+{
+	return parse_number(text, 1, 254, port);
+}
+
+const char *portal_parse_qpn(const char *text, u32 *qpn)
+{
+	return parse_number(text, 1, MAX_UNICAST_QPN, qpn);
+}
+
+const char *portal_parse_sl(const char *text, u8 *sl)
+{
+	u32 number = 0;
+	const char *why = parse_number(text, 0, 15, &number);
+
+	if (!why)
+		*sl = number;
+	return why;
+}
+
+const char *portal_parse_redirect(const char *text, enum portal_redirect *redirect)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(redirect_names); i++) {
+		if (!strcasecmp(text, redirect_names[i])) {
+			*redirect = i;
+			return NULL;
+		}
+	}
+	return "expected path, lid or gid";
+}
+
 const char *portal_parse_service_id(const char *text, u64 *id)
 {
 	u64 number;
 
 	if (!ib_parse_id(text, &number))
 		return "expected up to 16 hexadecimal digits";
-	if ((cpu_to_be64(number) & IB_SERVICE_ID_AGN_MASK) == IB_CM_ASSIGN_SERVICE_ID)
+	if (number >> 56 == ASSIGNED_SERVICE_IDS)
 		return "the CM reserves service IDs that start with 0x02";
 	*id = number;
 	return NULL;
@@ -81,7 +165,7 @@ const char *portal_parse_pkey(const char *text, u16 *pkey)
 	if (!portal_means_auto(text)) {
 		if (kstrtou16(text, 16, &number))
 			return "expected up to 4 hexadecimal digits, or auto";
-		if (!(number & IB_DEFAULT_PKEY_PARTIAL))
+		if (!(number & PARTITION_MASK))
 			return "0x0000 and 0x8000 name no partition";
 	}
 	*pkey = number;
@@ -94,7 +178,7 @@ const char *portal_parse_lid(const char *text, u16 *lid)
 	u32 number = 0;
 
 	if (!portal_means_auto(text))
-		why = portal_parse_number(text, 0, be16_to_cpu(IB_MULTICAST_LID_BASE) - 1, &number);
+		why = parse_number(text, 0, MAX_UNICAST_LID, &number);
 	if (!why)
 		*lid = number;
 	return why;
@@ -111,7 +195,7 @@ const char *portal_parse_gid(const char *text, union ib_gid *gid)
 		return "expected 32 hexadecimal digits, or the form of an IPv6 address";
 	if (parsed.raw[0] == 0xff)
 		return "that is a multicast GID";
-	if (!parsed.global.interface_id)
+	if (!get_unaligned_be64(parsed.raw + 8))
 		return "its lower half, the port GUID, is zero";
 	*gid = parsed;
 	return NULL;

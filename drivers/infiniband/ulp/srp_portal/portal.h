@@ -8,13 +8,10 @@
 #include <rdma_compat.h>
 
 #include "catalog.h"
+#include "parse.h"
 
-#define PORTAL_MAX_BACKENDS	256
-#define PORTAL_MAX_RULES	4096
 #define PORTAL_MAX_LOGINS	1024	/* waiting for their answer */
 #define PORTAL_MAX_PINS		4096
-#define PORTAL_NAME_SIZE	64
-#define PORTAL_ID_SIZE		16
 #define PORTAL_CAUSE_SIZE	192
 
 /* For how long back ends are probed in the background, and how often at most. */
@@ -30,13 +27,9 @@
 /* How long bad news is believed, and how long further channels follow the first. */
 #define PORTAL_DOWN_NS		(6LL * NSEC_PER_SEC)
 #define PORTAL_PIN_NS		(60LL * NSEC_PER_SEC)
+/* So that a program that dies half way does not stop logins for good. */
+#define PORTAL_PAUSE_NS		(30LL * NSEC_PER_SEC)
 #define PORTAL_NEVER		KTIME_MIN
-
-enum portal_redirect {
-	PORTAL_REDIRECT_PATH,
-	PORTAL_REDIRECT_LID,
-	PORTAL_REDIRECT_GID,
-};
 
 enum portal_health {
 	PORTAL_UP,
@@ -77,12 +70,6 @@ struct portal_backend {
 
 	u64 redirected;
 	u64 failed_probes;
-};
-
-/* A port GUID (8 bytes) or an SRP initiator port ID (16). Unset, its size is 0. */
-struct portal_initiator {
-	u8 bytes[PORTAL_ID_SIZE];
-	u8 size;
 };
 
 /* The portal's lock guards all but item. */
@@ -149,9 +136,12 @@ struct srp_portal {
 	char default_backend[PORTAL_NAME_SIZE];
 	struct portal_catalog catalog;		/* as last advertised */
 	u16 change_id;
-	ktime_t in_use_until;
+	ktime_t in_use_until, paused_until;
 	char last_refusal[2 * PORTAL_CAUSE_SIZE];
 	unsigned int news;			/* counts what a waiter should look at again */
+
+	spinlock_t error_lock;			/* guards the next; taken last */
+	char last_error[1024];
 
 	wait_queue_head_t wait;
 	atomic64_t redirected, refused, dropped, queries;
@@ -239,6 +229,9 @@ void portal_wake_logins(struct srp_portal *portal, const struct portal_backend *
 /* discovery.c */
 extern const struct ib_gsi_class portal_dm_class;
 
+/* configfs.c */
+__printf(2, 3) void portal_set_error(struct srp_portal *portal, const char *format, ...);
+
 /* binding.c */
 extern struct mutex portal_bind_lock;
 void portal_add(struct srp_portal *portal);
@@ -253,18 +246,10 @@ static inline const char *portal_group_name(const char *group)
 	return *group ? group : "none";
 }
 
-/* parse.c. The text is trimmed. A parser returns NULL, or what is wrong and changes nothing. */
-bool portal_means_auto(const char *text);
-const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE]);
-const char *portal_parse_group(const char *text, char group[PORTAL_NAME_SIZE]);
-const char *portal_parse_bool(const char *text, bool *value);
-const char *portal_parse_enable(const char *text, bool *on, bool *wait);
-const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value);
-const char *portal_parse_service_id(const char *text, u64 *id);
-const char *portal_parse_pkey(const char *text, u16 *pkey);
-const char *portal_parse_lid(const char *text, u16 *lid);
-const char *portal_parse_gid(const char *text, union ib_gid *gid);
-const char *portal_parse_initiator(const char *text, struct portal_initiator *initiator);
+static inline bool portal_is_paused(const struct srp_portal *portal)
+{
+	return ktime_get() < portal->paused_until;
+}
 
 /* Logs with pr_LEVEL(), after the portal's name. */
 #define portal_log(level, portal, format, ...) do {				\
