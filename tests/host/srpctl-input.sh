@@ -56,7 +56,8 @@ test_a_file_as_editors_leave_it() {
 	local script
 
 	for script in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/.*/\t& \n/' 's/ = */=/' 's/^\[\?[a-z_]*/\U&/' \
-		's/=.*/& # why/' '1i; note' 's/= *\(.*\)/= "\1"/' 's/=/\xc2\xa0=/' 's/\[/[ /; s/]/ ]/'; do
+		's/=.*/& # why/' '1i; note' 's/= *\(.*\)/= "\1"/' 's/=/\xc2\xa0=/' 's/\[/[ /; s/]/ ]/' \
+		's/]$/& # rack 4/'; do
 		assert_eq "$(meaning_of "$(printf %s "$VERSION_1" | sed "$script")")" "$MEANING" "$script"
 	done
 	assert_eq "$(meaning_of "${VERSION_1//$'\n'/$'\r'}")" "$MEANING" "CR"
@@ -179,6 +180,51 @@ test_forgetting_keeps_the_rest_of_the_file() {
 test_missing_libraries_are_named() {
 	assert_match "$(make -s -C tools/srpctl BIN="$SCRATCH/none" CPPFLAGS=-nostdinc 2>&1 || true)" \
 		'install libjson-c-dev and libsmartcols-dev'
+}
+
+test_a_dry_run_checks_names_and_values() {
+	local p='version=1\n[portal p]\n' on='device=a\nservice_id=1\nenable=1\n' status=0
+
+	refuses_file '-:4: backend b has no setting gdi.*one of .* gid' "${p}[backend b]\ngdi=fe80::1"
+	refuses_file "-:4: backend b: gid: cannot take 'banana': expected 32" "${p}[backend b]\ngid=banana"
+	refuses_file '-:3: .*port: .*out of range' "${p}port=255"
+	refuses_file '-:3: .*has no setting state' "${p}state=listening"
+	refuses_file '-:3: .*longer than 256' "${p}service_id=$(printf %0300d 1)"
+	refuses_file "-:3: 'a b' cannot be a name" "${p}[rule a b]"
+	refuses_file '-:5: rule a and rule b name the same initiator' \
+		"${p}[rule a]\ninitiator=0x00000000000000aB\n[rule b]\ninitiator=0:0:0:ab"
+	printf %b "${p}enable=1" | refuses 'device is not set' portal restore -n --exact -
+	printf %b "$p${on}[portal q]\n${on/=1/=0x01}" | srpctl portal restore -n - 2>"$SCRATCH/said" || status=$?
+	assert_match "$status $(<"$SCRATCH/said")" '^6 .*portal p and portal q have the same service ID'
+}
+
+test_a_missing_back_end_is_not_taken_in_silence() {
+	local file=$'version=1\n[portal p]\n[rule r]\nbackend=nosuch' said='-:4: rule r: .*no backend nosuch'
+
+	assert_match "$(srpctl portal restore -n - <<<"$file" 2>&1)" "$said"
+	refuses "$said" portal restore -n --exact - <<<"$file"
+	srpctl portal restore -n --exact --force - <<<"$file"
+}
+
+# many PORTALS RULES
+many() {
+	awk -v portals="$1" -v rules="$2" 'BEGIN {
+		print "version = 1"
+		for (p = 0; p < portals; p++) {
+			printf "[portal p%d]\n", p
+			for (r = 0; r < rules; r++)
+				printf "[rule r%d]\ninitiator = %016x\n", r, r
+		}
+	}'
+}
+
+# In seconds of CPU time. Comparing each section with all before it would need minutes.
+test_limits_are_checked_in_linear_time() {
+	ulimit -t 10
+	assert_eq "$(many 20 4096 | srpctl portal restore -n - | grep -c '^\[rule')" 81920
+	assert_eq "$(many 100000 0 | srpctl portal restore -n - | grep -c '^\[portal')" 100000
+	many 1 200000 | refuses '-:8195: a portal can have 4096 rules' portal restore -n -
+	seq -f 'a%.0f = 1' 1000000 | refuses "-:2: expected 'version = 1'" portal restore -n -
 }
 
 test_text_stays_text() {

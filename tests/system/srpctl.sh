@@ -422,13 +422,85 @@ test_portal_save_and_restore() {
 	absent "$PORTALS/front/backends/.spare"
 }
 
-test_portal_with_a_fault_is_not_enabled() {
+assert_portals_are() {
+	assert_eq "$(srpctl portal save -)" "$(<"$1")" "the portals"
+}
+
+test_portal_restore_is_all_or_nothing() {
+	will_change_portals
+	sed '/portal front/,$s/^gid = .*/gid = nonsense/; s/^drain = 0/drain = 1/' /run/portals >/run/faulty
+	says 2 "/run/faulty:[0-9]+: backend b: gid: cannot take 'nonsense'" portal restore /run/faulty
+	assert_portals_are /run/portals
+
+	# Only the module knows that ib_srpt has softib1, and says so at the last step.
+	printf '%s\n' version=1 '[portal front]' port=1 service_id=77 '[backend new]' "gid=$BACK" \
+		'[portal third]' device=softib1 "service_id=$SERVICE" enable=1 >/run/faulty
+	says 6 'faulty:10: .*service ID is taken on softib1.*as they were' portal restore /run/faulty
+	assert_portals_are /run/portals
+	says 6 'as they were' portal restore --exact /run/faulty
+	assert_portals_are /run/portals
+	sed s/softib2/sotfib2/ /run/portals >/run/faulty
+	says 3 'no RDMA device named sotfib2.*as they were' portal restore /run/faulty
+	assert_portals_are /run/portals
+	says 0 "$FRONT +$TARGET +live" connect "$FRONT" "${IDS[@]}"
+}
+
+test_portal_restore_exact() {
+	will_change_portals
+	srpctl portal rule front one "initiator=$(guid_of 0)" backend=b strict=1
+	srpctl portal rule front two "initiator=$(guid_of 1)" backend=b
+	srpctl portal backend front blank
+	srpctl portal save /run/wanted
+
+	# The rules have each other's initiators, and the portals each other's HCAs.
+	srpctl portal remove front rule one
+	srpctl portal rule front two "initiator=$(guid_of 0)"
+	says 0 'no backend nosuch yet' portal rule front one "initiator=$(guid_of 1)" backend=nosuch
+	srpctl portal disable
+	srpctl portal set front device=softib3 enable=1
+	srpctl portal set back device=softib2 enable=1
+	srpctl portal set extra
+	srpctl portal backend front blank "gid=$BACK"
+	srpctl portal backend front more "gid=$BACK"
+	srpctl portal backend front b sl=3
+	sed '/^sl = 0/d' /run/wanted >/run/shorter
+	says 0 'would remove portal extra.*would remove backend more of portal front' \
+		portal restore --exact --dry-run /run/shorter
+	srpctl portal restore /run/shorter
+	assert_eq "$(cat "$PORTALS"/front/backends/{b/sl,more/drain} "$PORTALS/extra/port" | xargs)" '3 0 1'
+	srpctl portal restore --exact /run/shorter
+	assert_portals_are /run/wanted
+	assert_eq "$(cat "$PORTALS"/*/{state,pause} | xargs)" 'listening listening 0 0'
+}
+
+test_portal_restore_waits_for_an_hca() {
+	will_change_portals
+	printf '%s\n' version=1 '[portal late]' device=mlx5_9 service_id=1 enable=1 >/run/late
+	says 0 'portal late is waiting: there is no RDMA device named mlx5_9' portal restore /run/late
+	assert_file "$PORTALS/late/enable" 1
+}
+
+test_portal_save_does_not_empty_a_file() {
+	will_change_portals
+	cp /run/portals /run/kept
+	portals_down
+	says 3 'there is no portal, but /run/kept has some' portal save /run/kept
+	cmp /run/portals /run/kept
+	srpctl portal save --force /run/kept
+	assert_portals_are /run/kept
+}
+
+# As the first release wrote it, a rule for a back end that has gone included. Never change it.
+test_portal_file_of_the_first_release() {
 	will_change_portals
 	portals_down
-	sed '0,/^gid = .*/s//gid = nonsense/' /run/portals >/run/faulty
-	says 2 "/run/faulty:[0-9]+: backend b: gid: cannot take 'nonsense'" portal restore /run/faulty
-	assert_file "$PORTALS/back/enable" 0
-	assert_file "$PORTALS/front/enable" 1
+	says 0 'no backend old' portal restore tests/data/srp_portal-1.conf
+	assert_eq "$(srpctl portal save - | grep -vxE 'group = none|strict = 0')" \
+		"$(<tests/data/srp_portal-1.conf)"
+	says 0 "$FRONT +$TARGET +live" connect "$FRONT" "${IDS[@]}"
+	says 0 "0x0{16}0651000000000101 +0x$SERVICE$SERVICE +voilà +none +2" portal list front
+	expect 0 srpctl --json portal list front
+	assert_json '[.portals[].initiators[] | .backend, (.time | type)]' '["voilà","number"]'
 }
 
 completes() {
@@ -449,7 +521,7 @@ test_completion() {
 	completes 'disconnect ' "${HOST##*/}"
 	completes 'portal drain ' 'back front'
 	completes 'portal drain front ' b
-	completes 'portal backend front b g' gid=
+	completes 'portal backend front b g' 'gid= group='
 }
 
 # declines REGEX ARGUMENT...

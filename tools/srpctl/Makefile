@@ -16,7 +16,8 @@ HEADERS := json-c/json.h libsmartcols/libsmartcols.h
 
 # The parsers of the modules.
 SRP := ../../drivers/infiniband/ulp/srp
-SHARED := ../../include/rdma/ib_text.h $(SRP)/srp_options.h $(SRP)/srp_options.c
+SHARED := ../../include/rdma/ib_text.h $(SRP)/srp_options.h $(SRP)/srp_options.c \
+	$(SRP)_portal/parse.h $(SRP)_portal/parse.c
 
 PROGRAM := $(DESTDIR)$(PREFIX)/sbin/srpctl
 MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/srpctl.8

@@ -10,7 +10,7 @@ struct request {
 	const char *port;
 	const char *config;	/* the saved connections, or NULL for the usual file */
 	unsigned int wait;	/* in seconds */
-	bool all, dry_run, force, save, forget, unattended;
+	bool all, dry_run, exact, force, save, forget, unattended;
 };
 
 struct json_object;
@@ -48,6 +48,7 @@ void run_portal_set(const struct request *request);
 void run_portal_backend(const struct request *request);
 void run_portal_rule(const struct request *request);
 void run_portal_remove(const struct request *request);
+void run_portal_disable(const struct request *request);
 void run_portal_drain(const struct request *request);
 void run_portal_undrain(const struct request *request);
 void run_portal_list(const struct request *request);

@@ -26,7 +26,7 @@ _srpctl_portal() {
 	local root=/sys/kernel/config/srp_portal
 
 	case $#:${1:-} in
-	0:) printf '%s\n' set backend rule remove drain undrain list save restore ;;
+	0:) printf '%s\n' set backend rule remove drain undrain disable list save restore ;;
 	1:save | 1:restore) ;;
 	1:*) _srpctl_names "$root"/* ;;
 	*:set) printf '%s=\n' device port service_id discovery default_backend enable ;;
@@ -34,8 +34,8 @@ _srpctl_portal() {
 	2:rule) _srpctl_names "$root/$2"/rules/* ;;
 	2:remove) printf '%s\n' backend rule ;;
 	3:remove) _srpctl_names "$root/$2/$3s"/* ;;
-	*:backend) printf '%s=\n' gid redirect pkey lid qpn sl drain check ;;
-	*:rule) printf '%s=\n' initiator backend ;;
+	*:backend) printf '%s=\n' gid redirect pkey lid qpn sl drain check group ;;
+	*:rule) printf '%s=\n' initiator backend strict ;;
 	esac
 }
 
@@ -50,7 +50,8 @@ _srpctl_candidates() {
 	-*:disconnect:*) printf '%s\n' --json --all --config --dry-run --force --forget --missing-ok ;;
 	-*:restore:*) printf '%s\n' --json --dry-run --unattended --wait ;;
 	-*:health:* | -*:metrics:* | -*:report:*) printf '%s\n' --json --config ;;
-	-*:portal:restore) printf '%s\n' --json --dry-run ;;
+	-*:portal:save) printf '%s\n' --json --force ;;
+	-*:portal:restore) printf '%s\n' --json --dry-run --exact --force ;;
 	-*) printf '%s\n' --json --help --version ;;
 	*)
 		case $#:${1:-} in

@@ -53,10 +53,13 @@ static const struct command {
 	{ "portal drain", "PORTAL BACKEND", "send no new login to a back end",
 	  run_portal_drain, 2, 2, "" },
 	{ "portal undrain", "PORTAL BACKEND", "use it again", run_portal_undrain, 2, 2, "" },
+	{ "portal disable", "[PORTAL]", "stop one portal listening, or all",
+	  run_portal_disable, 0, 1, "" },
 	{ "portal list", "[PORTAL]", "list the portals", run_portal_list, 0, 1, "" },
-	{ "portal save", "[FILE]", "write all portals to a file", run_portal_save, 0, 1, "" },
-	{ "portal restore", "[--dry-run] [FILE]", "set them up again",
-	  run_portal_restore, 0, 1, "n" },
+	{ "portal save", "[--force] [FILE]", "write all portals to a file",
+	  run_portal_save, 0, 1, "f" },
+	{ "portal restore", "[--exact] [--force] [--dry-run] [FILE]", "set them up again",
+	  run_portal_restore, 0, 1, "Efn" },
 	{}
 };
 
@@ -65,6 +68,7 @@ static const struct option long_options[] = {
 	{ "all", no_argument, NULL, 'a' },
 	{ "config", required_argument, NULL, 'c' },
 	{ "dry-run", no_argument, NULL, 'n' },
+	{ "exact", no_argument, NULL, 'E' },
 	{ "force", no_argument, NULL, 'f' },
 	/* These were short for --force before there was --forget. */
 	{ "f", no_argument, NULL, 'f' },
@@ -126,6 +130,7 @@ static void parse_options(int argc, char **argv, struct request *request, bool *
 	json_wanted = given['j'];
 	request->all = given['a'];
 	request->dry_run = given['n'];
+	request->exact = given['E'];
 	request->force = given['f'];
 	request->save = given['s'];
 	request->forget = given['F'];

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl portal. */
+#include <time.h>
+
 #include "address.h"
 #include "command.h"
 #include "portal.h"
@@ -11,6 +13,16 @@ static struct section named_portal(const char *name)
 	return new_section(PORTAL, name, name, "");
 }
 
+static void warn_of_missing_backend(const struct section *section)
+{
+	const char *name = setting_value(section, section->kind == RULE ? "backend" :
+									  "default_backend");
+
+	if (name && names_a_backend(name) && !has_failed() &&
+	    !section_exists(&(struct section) { BACKEND, section->portal, name }))
+		note("portal %s has no backend %s yet", section->portal, name);
+}
+
 static void change(struct section section, char **settings)
 {
 	struct section portal = named_portal(section.portal);
@@ -20,6 +32,7 @@ static void change(struct section section, char **settings)
 	if (section.kind != PORTAL)
 		need_section(&portal);
 	change_section(&section);
+	warn_of_missing_backend(&section);
 }
 
 void run_portal_set(const struct request *request)
@@ -47,7 +60,22 @@ void run_portal_remove(const struct request *request)
 		if (section.kind == PORTAL)
 			die(STATUS_USAGE, NULL, "expected backend or rule, not '%s'", args[1]);
 	}
-	remove_section(&section);
+	need_section(&section);
+	delete_section(&section);
+}
+
+void run_portal_disable(const struct request *request)
+{
+	const char *name = request->args[0];
+
+	if (name) {
+		struct section portal = named_portal(name);
+
+		need_section(&portal);
+	}
+	for (const struct section *section = read_portals(name, false); section->name; section++)
+		if (section->kind == PORTAL)
+			disable_portal(section);
 }
 
 static void set_drain(const struct request *request, bool drain)
@@ -81,7 +109,22 @@ static void begin_json_section(const struct section *section)
 		json_string(section->settings[i].name, section->settings[i].value);
 }
 
-static void print_json(const struct section *portal)
+static void print_json_initiators(const char *portal)
+{
+	json_array("initiators");
+	for (struct sent_initiator *sent = read_initiators(portal); sent->initiator; sent++) {
+		json_object(NULL);
+		json_string("initiator", sent->initiator);
+		json_string("target", sent->target);
+		json_string("backend", sent->backend);
+		json_string("group", sent->group);
+		json_number("time", sent->time);
+		json_end();
+	}
+	json_end();
+}
+
+static void print_json(const struct section *portal, bool with_status)
 {
 	json_array("portals");
 	for (; portal->name; portal++) {
@@ -90,8 +133,7 @@ static void print_json(const struct section *portal)
 		begin_json_section(portal);
 		for (enum section_kind kind = BACKEND; kind < SECTION_KINDS; kind++) {
 			json_array(text_of("%ss", section_words[kind]));
-			for (const struct section *item = portal + 1;
-			     item->name && item->kind != PORTAL; item++) {
+			for (const struct section *item = portal + 1; is_item(item); item++) {
 				if (item->kind == kind) {
 					begin_json_section(item);
 					json_end();
@@ -99,6 +141,8 @@ static void print_json(const struct section *portal)
 			}
 			json_end();
 		}
+		if (with_status)
+			print_json_initiators(portal->name);
 		json_end();
 	}
 	json_end();
@@ -116,15 +160,18 @@ static void add_row(const struct section *section, bool first_of_kind)
 			  value(section, "state"));
 	} else if (section->kind == BACKEND) {
 		if (first_of_kind)
-			table_row("BACKEND", "GID", "PKEY", "REDIRECT", "REDIRECTED", "STATE");
+			table_row("BACKEND", "GID", "PKEY", "REDIRECT", "REDIRECTED", "GROUP",
+				  "STATE");
 		table_row(section->name, short_gid(value(section, "gid")), value(section, "pkey"),
 			  value(section, "redirect"), value(section, "redirected"),
+			  value(section, "group"),
 			  text_of("%s%s", value(section, "state"),
 				  equal(value(section, "drain"), "1") ? ", drained" : ""));
 	} else {
 		if (first_of_kind)
-			table_row("RULE", "INITIATOR", "BACKEND");
-		table_row(section->name, value(section, "initiator"), value(section, "backend"));
+			table_row("RULE", "INITIATOR", "BACKEND", "STRICT");
+		table_row(section->name, value(section, "initiator"), value(section, "backend"),
+			  equal(value(section, "strict"), "1") ? "yes" : "no");
 	}
 }
 
@@ -140,6 +187,24 @@ static void print_tables(const struct section *section)
 	}
 }
 
+static void print_initiators(const char *portal)
+{
+	struct sent_initiator *sent = read_initiators(portal);
+
+	if (!sent->initiator)
+		return;
+	table_row("INITIATOR", "TARGET", "SENT_TO", "GROUP", "WHEN");
+	for (; sent->initiator; sent++) {
+		time_t seconds = strtoll(sent->time, NULL, 10);
+		char when[32];
+
+		strftime(when, sizeof(when), "%F %T", localtime(&seconds));
+		table_row(sent->initiator, sent->target, sent->backend, sent->group,
+			  text_of("%s", when));
+	}
+	table_print("  ");
+}
+
 void run_portal_list(const struct request *request)
 {
 	const char *name = request->args[0];
@@ -149,30 +214,58 @@ void run_portal_list(const struct request *request)
 
 		need_section(&portal);
 	}
-	if (json_wanted)
-		print_json(read_portals(name, true));
-	else
-		print_tables(read_portals(name, true));
+	if (json_wanted) {
+		print_json(read_portals(name, true), true);
+		return;
+	}
+	print_tables(read_portals(name, true));
+	if (name)
+		print_initiators(name);
 }
 
 void run_portal_save(const struct request *request)
 {
 	const char *path = request->args[0] ?: DEFAULT_FILE;
+	const struct section *live = read_portals(NULL, false);
 
+	if (!live->name && !request->force && file_has_portals(path))
+		die(STATUS_NOT_FOUND, "'srpctl portal restore', or --force to empty the file",
+		    "there is no portal, but %s has some", path);
 	if (json_wanted && equal(path, "-"))
-		print_json(read_portals(NULL, false));
+		print_json(live, false);
 	else
-		write_portal_file(path, read_portals(NULL, false));
+		write_portal_file(path, live);
+}
+
+static void tell_removals(const struct section *live, const struct section *plan)
+{
+	void *index = index_sections(plan);
+
+	for (; live && live->name; live++)
+		if (!find_section(index, live))
+			note("would remove %s%s", title_of(live),
+			     live->kind == PORTAL ? "" : text_of(" of portal %s", live->portal));
 }
 
 void run_portal_restore(const struct request *request)
 {
-	const struct section *sections = read_portal_file(request->args[0] ?: DEFAULT_FILE);
+	const struct section *file = read_portal_file(request->args[0] ?: DEFAULT_FILE);
+	const struct section *live = NULL, *plan;
 
-	if (!request->dry_run)
-		restore_portals(sections);
-	else if (json_wanted)
-		print_json(sections);
+	/* A file can be checked on any machine. */
+	if (!request->dry_run || portals_are_loaded())
+		live = read_portals(NULL, false);
+	plan = plan_portals(file, live, request->exact);
+	check_plan(plan, live || request->exact, request->exact && !request->force);
+	if (has_failed())
+		return;
+	if (!request->dry_run) {
+		restore_portals(live, plan);
+		return;
+	}
+	tell_removals(live, plan);
+	if (json_wanted)
+		print_json(file, false);
 	else
-		write_portal_file("-", sections);
+		write_portal_file("-", file);
 }

@@ -25,24 +25,80 @@ struct section {
 	size_t count;
 };
 
+struct sent_initiator {
+	const char *initiator;	/* NULL ends a list */
+	const char *target, *backend, *group, *time;
+};
+
 /* portal_section.c. Bad input is fatal. */
 extern const char *const section_words[SECTION_KINDS];
 enum section_kind parse_section_kind(const char *word, const char *origin);
 struct section new_section(enum section_kind kind, const char *portal, const char *name,
 			   const char *origin);
 void parse_setting(struct section *section, char *text, const char *origin);
+const struct setting *find_setting(const struct section *section, const char *name);
 const char *setting_value(const struct section *section, const char *name);
+const char *title_of(const struct section *section);
 
-/* portal_configfs.c */
+static inline bool is_item(const struct section *section)
+{
+	return section->name && section->kind != PORTAL;
+}
+
+/* An index starts as NULL. Adding returns what had that key before, which then keeps it. */
+const struct section *index_add(void **index, const char *key, const struct section *section);
+const struct section *index_find(void *index, const char *key);
+const char *section_key(const struct section *section);
+void *index_sections(const struct section *sections);
+/* The one of the same portal, kind and name as @like, or NULL. */
+const struct section *find_section(void *index, const struct section *like);
+const struct section *find_portal(void *index, const char *name);
+
+/* portal_setting.c. The checks are fatal. */
+extern const size_t section_limits[SECTION_KINDS];
+void check_item_name(const struct section *section);
+void check_setting(const struct section *section, const struct setting *setting);
+/* With every setting, in a fixed order: its own, else that of @base, else the default. */
+struct section complete_section(const struct section *section, const struct section *base);
+bool names_a_backend(const char *value);
+/* These take a complete section. A key is the same however the values are spelt. */
+bool setting_is_on(const struct section *section, const char *name);
+const char *initiator_key(const struct section *rule);
+const char *service_key(const struct section *portal);
+const char *port_key(const struct section *portal);
+
+/* portal_plan.c */
+/* Complete sections: the @file over what is @live, which may be NULL, or the file alone. */
+struct section *plan_portals(const struct section *file, const struct section *live, bool exact);
+/*
+ * Unless the plan is @whole, a missing setting may be live already, and gets a warning.
+ * So does a back end that is named and missing, unless it @must_exist.
+ */
+void check_plan(const struct section *plan, bool whole, bool must_exist);
+
+/* portal_restore.c */
+void restore_portals(const struct section *live, const struct section *plan);
+
+/* portal_configfs.c. Those that return false have reported a failure. */
+bool portals_are_loaded(void);
 /* Of one portal or, if NULL, all. @with_status adds the attributes that cannot be written. */
 struct section *read_portals(const char *portal, bool with_status);
+/* Whom a portal last sent where. */
+struct sent_initiator *read_initiators(const char *portal);
+const char *live_value(const struct section *section, const char *name);
+bool section_exists(const struct section *section);
 void need_section(const struct section *section);
+bool make_section(const struct section *section);
+/* Returns an errno, which report_refusal() can explain. */
+int try_setting(const struct section *section, const char *name, const char *value);
+bool report_refusal(const struct section *section, const struct setting *setting, int err);
+bool disable_portal(const struct section *portal);
 void change_section(const struct section *section);
-void restore_portals(const struct section *sections);
-void remove_section(const struct section *section);
+bool delete_section(const struct section *section);
 
 /* portal_file.c. A @path of "-" is standard input or output. */
 struct section *read_portal_file(const char *path);
+bool file_has_portals(const char *path);
 void write_portal_file(const char *path, const struct section *sections);
 
 #endif

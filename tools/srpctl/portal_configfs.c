@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading and changing the tree of ib_srp_portal. Its attributes are found, not known. */
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "output.h"
 #include "portal.h"
 
 #define ROOT		"/sys/kernel/config/srp_portal"
-#define LOG_PREFIX	";ib_srp_portal: "
 
 static const char *const groups[SECTION_KINDS] = { [BACKEND] = "backends", [RULE] = "rules" };
 
+bool portals_are_loaded(void)
+{
+	return exists(ROOT);
+}
+
 static void need_module(void)
 {
-	if (exists(ROOT))
+	if (portals_are_loaded())
 		return;
 	if (exists("/sys/module/ib_srp_portal"))
 		die(STATUS_FAILED, "mount -t configfs none /sys/kernel/config",
@@ -28,9 +31,14 @@ static const char *dir_of(const struct section *section)
 	return text_of(ROOT "/%s/%s/%s", section->portal, groups[section->kind], section->name);
 }
 
-static const char *title_of(const struct section *section)
+bool section_exists(const struct section *section)
 {
-	return text_of("%s %s", section_words[section->kind], section->name);
+	return exists(dir_of(section));
+}
+
+const char *live_value(const struct section *section, const char *name)
+{
+	return attribute(dir_of(section), name);
 }
 
 void need_section(const struct section *section)
@@ -71,6 +79,9 @@ static struct section read_section(enum section_kind kind, const char *portal, c
 	for (char **path = find_paths(dir, "*"); *path; path++) {
 		struct setting setting = { .name = last_part(*path), .origin = "" };
 
+		/* One lasts only for a change, and the other is a list. */
+		if (equal(setting.name, "pause") || equal(setting.name, "initiators"))
+			continue;
 		if (!stat(*path, &file) &&
 		    (!S_ISREG(file.st_mode) || !(file.st_mode & (with_status ? 0400 : 0200))))
 			continue;
@@ -104,33 +115,34 @@ struct section *read_portals(const char *portal, bool with_status)
 	return sections;
 }
 
-/* The kernel's log from now on, or -1. */
-static int watch_log(void)
+struct sent_initiator *read_initiators(const char *portal)
 {
-	static int log = -1;
+	FILE *file = fopen(text_of(ROOT "/%s/initiators", portal), "re");
+	struct sent_initiator *list = NULL;
+	char *fields[5];
+	size_t count = 0;
 
-	if (log < 0)
-		log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	lseek(log, 0, SEEK_END);
-	return log;
+	while (file && fscanf(file, "%ms %ms %ms %ms %ms", &fields[0], &fields[1], &fields[2],
+			      &fields[3], &fields[4]) == ARRAY_SIZE(fields))
+		*APPEND(list, count) = (struct sent_initiator) {
+			fields[0], fields[1], fields[2], fields[3], fields[4]
+		};
+	if (file)
+		fclose(file);
+	APPEND(list, count);
+	return list;
 }
 
-/* configfs returns only an errno. The module puts its reason in the log. */
-static const char *reason(int log, int err)
+/* configfs returns only an errno. If the module got to see the request, it has said more. */
+static const char *reason(const struct section *section, int err)
 {
-	const char *found = strerror(err);
-	char record[8192], *text;
-	ssize_t len;
+	const char *said = attribute(text_of(ROOT "/%s", section->portal), "last_error");
 
-	while ((len = read(log, record, sizeof(record) - 1)) > 0) {
-		record[len] = '\0';
-		text = strstr(record, LOG_PREFIX);
-		if (text && strstr(text, ": cannot ")) {
-			text = strstr(text, ": cannot ") + 2;
-			found = text_of("%.*s", (int)strcspn(text, "\n"), text);
-		}
-	}
-	return found;
+	said = strstr(said, ": cannot ");
+	if (!said || err == EACCES || err == EPERM || err == EROFS || err == ENOENT ||
+	    err == ENAMETOOLONG)
+		return strerror(err);
+	return said + 2;
 }
 
 static enum status status_of(int err)
@@ -142,15 +154,26 @@ static enum status status_of(int err)
 	return err == EINVAL ? STATUS_USAGE : STATUS_FAILED;
 }
 
-static bool make_dir(const struct section *section)
+bool make_section(const struct section *section)
 {
-	int log = watch_log();
 	int err = mkdir(dir_of(section), 0755) ? errno : 0;
 
 	if (!err || err == EEXIST)
 		return true;
 	fail(status_of(err), advice_for_errno(err), "%s%s: %s", section->origin, title_of(section),
-	     reason(log, err));
+	     reason(section, err));
+	return false;
+}
+
+int try_setting(const struct section *section, const char *name, const char *value)
+{
+	return write_attribute(dir_of(section), name, value);
+}
+
+bool report_refusal(const struct section *section, const struct setting *setting, int err)
+{
+	fail(status_of(err), advice_for_errno(err), "%s%s: %s: %s", setting->origin,
+	     title_of(section), setting->name, reason(section, err));
 	return false;
 }
 
@@ -167,8 +190,8 @@ static const char *list_settings(const struct section *section)
 static bool write_setting(const struct section *section, const struct setting *setting)
 {
 	const char *dir = dir_of(section);
-	int err, log = watch_log();
 	struct stat file;
+	int err;
 
 	if (stat(text_of("%s/%s", dir, setting->name), &file) || !S_ISREG(file.st_mode) ||
 	    !(file.st_mode & 0200)) {
@@ -176,11 +199,13 @@ static bool write_setting(const struct section *section, const struct setting *s
 		     setting->origin, title_of(section), setting->name);
 		return false;
 	}
-	err = write_attribute(dir, setting->name, setting->value);
-	if (err)
-		fail(status_of(err), advice_for_errno(err), "%s%s: %s: %s", setting->origin,
-		     title_of(section), setting->name, reason(log, err));
-	return !err;
+	err = try_setting(section, setting->name, setting->value);
+	return !err || report_refusal(section, setting, err);
+}
+
+bool disable_portal(const struct section *portal)
+{
+	return write_setting(portal, &(struct setting) { "enable", "0", "" });
 }
 
 /* A portal is disabled before its other settings are written, and enabled after them. */
@@ -206,54 +231,29 @@ void change_section(const struct section *section)
 	bool is_new = !exists(dir_of(section));
 
 	need_module();
-	if (make_dir(section) && !write_settings(section) && is_new)
+	if (make_section(section) && !write_settings(section) && is_new)
 		rmdir(dir_of(section));
 }
 
-/* A portal with a fault in it is not enabled, as it could send logins to the wrong place. */
-static void restore_portal(const struct section *portal)
+static bool remove_dir(const char *dir)
 {
-	const struct section *item;
-	bool ok = true;
-
-	if (!make_dir(portal))
-		return;
-	for (enum section_kind kind = BACKEND; kind < SECTION_KINDS; kind++)
-		for (item = portal + 1; item->name && item->kind != PORTAL; item++)
-			if (item->kind == kind)
-				ok &= make_dir(item) && write_settings(item);
-	if (ok)
-		write_settings(portal);
-	else
-		note("the settings of portal %s itself were not written", portal->name);
+	if (!rmdir(dir))
+		return true;
+	fail(STATUS_FAILED, advice_for_errno(errno), "cannot remove %s: %s", dir, strerror(errno));
+	return false;
 }
 
-void restore_portals(const struct section *sections)
-{
-	need_module();
-	for (; sections->name; sections++)
-		if (sections->kind == PORTAL)
-			restore_portal(sections);
-}
-
-static void remove_dir(const char *dir)
-{
-	if (rmdir(dir))
-		die(STATUS_FAILED, advice_for_errno(errno), "cannot remove %s: %s", dir,
-		    strerror(errno));
-}
-
-void remove_section(const struct section *section)
+bool delete_section(const struct section *section)
 {
 	const char *dir = dir_of(section);
 
-	need_section(section);
 	if (section->kind == PORTAL) {
 		/* Otherwise it would answer logins with half of its rules. */
 		write_attribute(dir, "enable", "0");
 		for (enum section_kind kind = RULE; kind > PORTAL; kind--)
 			for (char **item = items_of(dir, kind); *item; item++)
-				remove_dir(*item);
+				if (!remove_dir(*item))
+					return false;
 	}
-	remove_dir(dir);
+	return remove_dir(dir);
 }

@@ -17,6 +17,8 @@ struct parser {
 	struct section *sections;
 	size_t count;
 	const char *portal;
+	size_t items[SECTION_KINDS];	/* of that portal */
+	void *seen;			/* only its keys count, as the sections move */
 };
 
 static char *read_text(const char *path)
@@ -58,29 +60,43 @@ static void check_version(const struct parser *parser, const char *origin)
 		    parser->header.settings->origin, version);
 }
 
-static bool is_known(const struct parser *parser, const struct section *section)
+/* A portal's name may hold any of ] and #, so a ] at the end of the line comes first. */
+static char *heading_end(char *line)
 {
-	for (size_t i = parser->count; i--;) {
-		const struct section *old = &parser->sections[i];
+	char *last = line + strlen(line) - 1;
 
-		if (old->kind == section->kind && equal(old->name, section->name))
-			return true;
-		if (old->kind == PORTAL && section->kind != PORTAL)
-			break;
-	}
-	return false;
+	if (*last == ']')
+		return last;
+	for (char *end = strchr(line, ']'); end; end = strchr(end + 1, ']'))
+		if (strspn(end + 1 + strspn(end + 1, " \t"), "#;"))
+			return end;
+	return NULL;
+}
+
+static void add_section(struct parser *parser, struct section section)
+{
+	const enum section_kind kind = section.kind;
+
+	check_item_name(&section);
+	if (index_add(&parser->seen, section_key(&section), &parser->header))
+		die(STATUS_USAGE, NULL, "%s%s is given twice", section.origin, title_of(&section));
+	if (kind == PORTAL)
+		memset(parser->items, 0, sizeof(parser->items));
+	else if (++parser->items[kind] > section_limits[kind])
+		die(STATUS_USAGE, NULL, "%sa portal can have %zu %ss, and no more", section.origin,
+		    section_limits[kind], section_words[kind]);
+	*APPEND(parser->sections, parser->count) = section;
 }
 
 /* [KIND NAME] */
 static void parse_heading(struct parser *parser, char *line, const char *origin)
 {
-	char *end = line + strlen(line) - 1, *name;
-	struct section section;
+	char *end = heading_end(line), *name;
 	enum section_kind kind;
 
 	check_version(parser, origin);
-	if (*end != ']')
-		die(STATUS_USAGE, NULL, "%sexpected ] at the end of the line", origin);
+	if (!end)
+		die(STATUS_USAGE, NULL, "%sexpected ] after the name", origin);
 	*end = '\0';
 	name = trim(line + 1);
 	kind = parse_section_kind(strsep(&name, " \t"), origin);
@@ -90,11 +106,9 @@ static void parse_heading(struct parser *parser, char *line, const char *origin)
 	if (!parser->portal)
 		die(STATUS_USAGE, NULL, "%sa %s must follow its portal", origin,
 		    section_words[kind]);
-	section = new_section(kind, parser->portal, name, origin);
-	if (is_known(parser, &section))
-		die(STATUS_USAGE, NULL, "%s%s %s is given twice", origin, section_words[kind],
-		    name);
-	*APPEND(parser->sections, parser->count) = section;
+	if (strstr(name, "] #"))
+		note("%sthe name is '%.80s', as a comment here cannot end in ]", origin, name);
+	add_section(parser, new_section(kind, parser->portal, name, origin));
 }
 
 /* No value has a space in it, but one may start with #. */
@@ -113,6 +127,18 @@ static char *without_comment(char *line)
 	return line;
 }
 
+static void add_setting(struct parser *parser, char *line, const char *origin)
+{
+	struct section *section = parser->count ? &parser->sections[parser->count - 1] :
+						  &parser->header;
+
+	parse_setting(section, without_comment(line), origin);
+	if (parser->count)
+		check_setting(section, &section->settings[section->count - 1]);
+	else if (section->count > 1)
+		check_version(parser, origin);
+}
+
 struct section *read_portal_file(const char *path)
 {
 	struct parser parser = {};
@@ -128,12 +154,25 @@ struct section *read_portal_file(const char *path)
 		if (*line == '[')
 			parse_heading(&parser, line, origin);
 		else
-			parse_setting(parser.count ? &parser.sections[parser.count - 1] :
-						     &parser.header, without_comment(line), origin);
+			add_setting(&parser, line, origin);
 	}
 	check_version(&parser, text_of("%s: ", path));
 	APPEND(parser.sections, parser.count);
 	return parser.sections;
+}
+
+/* Whatever else may be wrong with it. */
+bool file_has_portals(const char *path)
+{
+	struct stat file;
+	char *rest;
+
+	if (equal(path, "-") || stat(path, &file) || !S_ISREG(file.st_mode))
+		return false;
+	for (rest = read_text(path); *rest;)
+		if (*next_line(&rest) == '[')
+			return true;
+	return false;
 }
 
 static void print_setting(FILE *file, const struct setting *setting)
