@@ -17,26 +17,6 @@ static struct srp_portal *portal_owner(struct config_item *item)
 	return to_portal(item);
 }
 
-/* Why a write or a mkdir is failing, for the log and for last_error. */
-void portal_set_error(struct srp_portal *portal, const char *format, ...)
-{
-	struct va_format text = { .fmt = format };
-	va_list args;
-
-	va_start(args, format);
-	text.va = &args;
-	pr_err(KBUILD_MODNAME ": %pV\n", &text);
-	scoped_guard(spinlock, &portal->error_lock)
-		snprintf(portal->last_error, sizeof(portal->last_error), "%pV", &text);
-	va_end(args);
-}
-
-static void clear_error(struct srp_portal *portal)
-{
-	guard(spinlock)(&portal->error_lock);
-	portal->last_error[0] = '\0';
-}
-
 static int refuse(struct srp_portal *portal, struct config_item *item, const char *attribute,
 		  const char *page, size_t size, const char *why)
 {
@@ -72,7 +52,7 @@ ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const 
 		why = set(item, text);
 	if (why)
 		return refuse(portal, item, attribute, page, size, why);
-	clear_error(portal);
+	portal_clear_error(portal);
 	guard(mutex)(&portal->lock);
 	portal_settings_changed(portal);
 	return size;
@@ -96,7 +76,7 @@ int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned 
 				 (int)strlen(owner), owner, (int)strlen(name), name, limit);
 		return -ENOSPC;
 	}
-	clear_error(portal);
+	portal_clear_error(portal);
 	return 0;
 }
 
@@ -261,7 +241,7 @@ static ssize_t portal_enable_store(struct config_item *item, const char *page, s
 	why = why ?: portal_parse_enable(text, &on, &wait);
 	if (why)
 		return refuse(to_portal(item), item, "enable", page, size, why);
-	clear_error(to_portal(item));
+	portal_clear_error(to_portal(item));
 	guard(mutex)(&portal_bind_lock);
 	if (on)
 		return portal_enable(to_portal(item), wait) ?: size;

@@ -9,13 +9,12 @@
 
 /* A REQ and its answer. Once it waits, it owns the cm_id, and the portal's lock guards it. */
 struct login_job {
-	struct list_head node;
+	struct portal_waiter waiter;
 	struct ib_cm_id *cm_id;
 	struct portal_login login;
 	u64 tag;
 	struct portal_trust trust;
 	u64 first_choice;			/* a serial */
-	const struct portal_backend *awaited;	/* NULL once there is news of it */
 
 	bool refused;
 	enum portal_redirect how;
@@ -80,7 +79,7 @@ static bool decide(struct srp_portal *portal, struct login_job *job)
 	job->first_choice = job->first_choice ?: backend->serial;
 	if (backend->serial != job->first_choice)
 		portal_want_probes(portal, login, &job->trust, 0);
-	job->awaited = backend;
+	job->waiter.awaited = backend;
 	return false;
 }
 
@@ -128,35 +127,20 @@ void portal_login_work(struct work_struct *work)
 	LIST_HEAD(decided);
 
 	mutex_lock(&portal->lock);
-	list_for_each_entry_safe(job, next, &binding->logins, node) {
-		if ((job->awaited && portal->binding) || !decide(portal, job))
+	list_for_each_entry_safe(job, next, &binding->logins, waiter.node) {
+		if ((job->waiter.awaited && portal->binding) || !decide(portal, job))
 			continue;
-		list_move_tail(&job->node, &decided);
+		list_move_tail(&job->waiter.node, &decided);
 		binding->login_count--;
 	}
 	mutex_unlock(&portal->lock);
 
 	/* Destroying a cm_id waits for its handler, which takes the lock. */
-	list_for_each_entry_safe(job, next, &decided, node) {
+	list_for_each_entry_safe(job, next, &decided, waiter.node) {
 		send_answer(job);
 		ib_destroy_cm_id(job->cm_id);
 		kfree(job);
 	}
-}
-
-/* There is news of @backend or, if that is NULL, of everything. */
-void portal_wake_logins(struct srp_portal *portal, const struct portal_backend *backend)
-{
-	struct portal_binding *binding = portal->binding;
-	struct login_job *job;
-
-	lockdep_assert_held(&portal->lock);
-	if (!binding || !binding->login_count)
-		return;
-	list_for_each_entry(job, &binding->logins, node)
-		if (!backend || job->awaited == backend)
-			job->awaited = NULL;
-	mod_delayed_work(binding->events, &binding->login_work, 0);
 }
 
 static bool make_wait(struct portal_binding *binding, const struct login_job *job)
@@ -168,7 +152,7 @@ static bool make_wait(struct portal_binding *binding, const struct login_job *jo
 	copy = kmemdup(job, sizeof(*job), GFP_KERNEL);
 	if (!copy)
 		return false;
-	list_add_tail(&copy->node, &binding->logins);
+	list_add_tail(&copy->waiter.node, &binding->logins);
 	binding->login_count++;
 	compat_cm_mra(job->cm_id, MRA_SERVICE_TIMEOUT);
 	return true;

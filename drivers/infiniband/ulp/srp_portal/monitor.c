@@ -10,12 +10,6 @@ static bool is_in_use(const struct srp_portal *portal, ktime_t now)
 	return now < portal->in_use_until;
 }
 
-static void kick_monitor(struct srp_portal *portal)
-{
-	if (portal->binding)
-		mod_delayed_work(portal->binding->events, &portal->binding->monitor_work, 0);
-}
-
 static ktime_t probe_due(const struct portal_backend *backend, ktime_t now)
 {
 	s64 interval = portal_probe_interval(backend->portal);
@@ -77,7 +71,7 @@ void portal_note_use(struct srp_portal *portal)
 
 	lockdep_assert_held(&portal->lock);
 	if (!is_in_use(portal, now))
-		kick_monitor(portal);
+		portal_kick_monitor(portal);
 	portal->in_use_until = now + PORTAL_IN_USE_NS;
 }
 
@@ -91,7 +85,7 @@ void portal_want_probe(struct portal_backend *backend, u8 hops)
 	if (backend->prober)
 		return;
 	if (!backend->wanted)
-		kick_monitor(backend->portal);
+		portal_kick_monitor(backend->portal);
 	backend->hops = backend->wanted ? min(backend->hops, hops) : hops;
 	backend->wanted = true;
 }
@@ -110,28 +104,6 @@ bool portal_want_probes(struct srp_portal *portal, const struct portal_login *lo
 		}
 	}
 	return any;
-}
-
-/* Whoever waits is to look again: at @backend or, if that is NULL, at everything. */
-void portal_announce(struct srp_portal *portal, const struct portal_backend *backend)
-{
-	lockdep_assert_held(&portal->lock);
-	WRITE_ONCE(portal->news, portal->news + 1);
-	wake_up_all(&portal->wait);
-	portal_wake_logins(portal, backend);
-	kick_monitor(portal);
-}
-
-/* Drops the lock while it waits, so any back end may be gone afterwards. A signal is an error. */
-int portal_await_news(struct srp_portal *portal, long timeout)
-{
-	unsigned int seen = portal->news;
-
-	mutex_unlock(&portal->lock);
-	timeout = wait_event_interruptible_timeout(portal->wait, READ_ONCE(portal->news) != seen,
-						   timeout);
-	mutex_lock(&portal->lock);
-	return min(timeout, 0L);
 }
 
 /*

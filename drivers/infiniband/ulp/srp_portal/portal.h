@@ -178,6 +178,12 @@ struct portal_login {
 	ktime_t arrived;
 };
 
+/* A login on its binding's list. The portal's lock guards it. */
+struct portal_waiter {
+	struct list_head node;
+	const struct portal_backend *awaited;	/* NULL once there is news of it */
+};
+
 /*
  * What a probe sends as the attribute of a Get, which a target ignores. By this a
  * portal tells another's probe from an initiator, and a loop of portals comes to rest.
@@ -205,6 +211,11 @@ void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 void portal_regroup_pins(const struct portal_backend *backend);
 void portal_unpin_all(struct srp_portal *portal);
 
+/* news.c. The caller holds the portal's lock. */
+void portal_kick_monitor(struct srp_portal *portal);
+void portal_announce(struct srp_portal *portal, const struct portal_backend *backend);
+int portal_await_news(struct srp_portal *portal, long timeout);
+
 /* probe.c. The caller holds the portal's lock. */
 void portal_init_probe(struct portal_backend *backend);
 void portal_start_probe(struct portal_backend *backend);
@@ -217,20 +228,18 @@ void portal_note_use(struct srp_portal *portal);
 void portal_want_probe(struct portal_backend *backend, u8 hops);
 bool portal_want_probes(struct srp_portal *portal, const struct portal_login *login,
 			const struct portal_trust *trust, u8 hops);
-void portal_announce(struct srp_portal *portal, const struct portal_backend *backend);
-int portal_await_news(struct srp_portal *portal, long timeout);
 const char *portal_backend_state(struct portal_backend *backend, bool may_probe);
 
 /* login.c */
 int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 void portal_login_work(struct work_struct *work);
-void portal_wake_logins(struct srp_portal *portal, const struct portal_backend *backend);
 
 /* discovery.c */
 extern const struct ib_gsi_class portal_dm_class;
 
-/* configfs.c */
+/* error.c */
 __printf(2, 3) void portal_set_error(struct srp_portal *portal, const char *format, ...);
+void portal_clear_error(struct srp_portal *portal);
 
 /* binding.c */
 extern struct mutex portal_bind_lock;

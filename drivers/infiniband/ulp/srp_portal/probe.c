@@ -15,6 +15,11 @@ static const char *const health_names[] = {
 	[PORTAL_PROBE_FAILED] = "down: the probe failed",
 };
 
+static const struct ib_gsi_class dm_class = {
+	.mgmt_class = IB_MGMT_CLASS_DEVICE_MGMT,
+	.version = DM_CLASS_VERSION,
+};
+
 struct probe {
 	struct portal_binding *binding;
 	struct ib_redirect to;
@@ -31,7 +36,7 @@ static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, s
 {
 	struct ib_gsi_query call = {
 		.to = probe->to,
-		.class = &portal_dm_class,
+		.class = &dm_class,
 		.method = IB_MGMT_METHOD_GET,
 		.attr_id = attr_id,
 		.attr_mod = attr_mod,
@@ -102,7 +107,7 @@ static bool answers_on(struct probe *probe, const struct ib_redirect *path)
 	struct ib_gsi_query call = {
 		.to = *path,
 		.global = true,
-		.class = &portal_dm_class,
+		.class = &dm_class,
 		.method = IB_MGMT_METHOD_GET,
 		.attr_id = be16_to_cpu(IB_MGMT_CLASSPORTINFO_ATTR_ID),
 		.timeout_ms = PROBE_TIMEOUT_MS,
