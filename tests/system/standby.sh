@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# No single point of failure: standby addresses.
+# No single point of failure: standby addresses, and moving one initiator.
 # softib0 logs in, 1 and 2 are portals, 3 and 4 serve one disk, and 5 serves another.
 # guest stock: --kernel 6.12 --icount
 
@@ -11,6 +11,7 @@
 
 FIRST=$PORTALS/first
 INITIATOR_ID=0x00000000000000000651000000000101
+NEIGHBOUR_ID=0x00000000000000010651000000000101
 
 suite_setup() {
 	local tpg
@@ -20,7 +21,7 @@ suite_setup() {
 	portal_up second 2 3
 	target_load
 	portals_down
-	target_port "$(gid_of 3)"
+	target_port "$(gid_of 3)" $INITIATOR_ID $NEIGHBOUR_ID
 	target_port "$(gid_of 4)"
 	ramdisk other 32
 	tpg=$(tpg_of "$(gid_of 5)")
@@ -126,4 +127,33 @@ test_bad_standbys_are_refused() {
 	assert_refused "$ADD_TARGET" id_ext=1,ioc_guid=1,dest=127.0.0.1:5555,standby=fe80::1 Invalid
 	assert_logged 'standby goes with dgid'
 	assert_packets 0 cm=REQ
+}
+
+has_been_written_to() {
+	local writes
+
+	read -r _ _ _ _ writes _ <"/sys/block/${DISK##*/}/stat"
+	((writes))
+}
+
+# The recipe of Documentation/portal.rst.
+test_one_live_initiator_is_moved() {
+	local neighbour job
+
+	login 1 initiator_ext=1
+	neighbour=$HOST
+	login 1
+	verify_io --bsrange=4k-4k --size=1m --rate_iops=,20 &
+	job=$!
+	wait_for 30 has_been_written_to
+
+	srpctl portal rule first db1 initiator=$INITIATOR_ID backend=c
+	fabric log
+	srpctl reconnect "${DISK##*/}"
+	wait "$job"
+	assert_packets some op=SEND from=softib0/1 to=softib4/1
+	assert_file "$HOST/dgid" "$(gid_of 4)"
+	assert_match "$(<"$FIRST/initiators")" "^$INITIATOR_ID [^ ]+ c db .*$NEIGHBOUR_ID [^ ]+ b db "
+	assert_eq "$(<"$neighbour/dgid") $(<"$neighbour/reconnects")" "$(gid_of 3) 0"
+	[[ $(dmesg) != *'I/O error'* ]]
 }
