@@ -45,8 +45,12 @@ ifdef O
 endif
 	+$(KBUILD) modules
 
+# Without its libraries, srpctl is built where they are.
+# It carries json-c; util-linux has the other.
 tools:
-	+$(TOOLS)
+	+@if $(TOOLS) -s check-libraries 2>/dev/null; then $(TOOLS); else \
+		echo "Without libjson-c-dev and libsmartcols-dev, srpctl is built in scripts/root."; \
+		scripts/root $(TOOLS) LIBRARIES='-pthread -l:libjson-c.a -lsmartcols'; fi
 
 install: all
 	+$(TOOLS) install

@@ -25,15 +25,18 @@ COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/srpctl
 UNITS := $(wildcard *.service *.timer)
 RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
 
-.PHONY: install uninstall clean
+.PHONY: check-libraries install uninstall clean
 
 $(BIN)/srpctl: $(wildcard *.[ch]) $(SHARED) ../../VERSION Makefile
-	@$(CC) $(CPPFLAGS) $(HEADERS:%=-include %) -E -x c /dev/null >/dev/null 2>&1 || { \
-		echo "srpctl needs json-c and libsmartcols: install libjson-c-dev and libsmartcols-dev," \
-			"or build only the modules with 'make modules'." >&2; exit 1; }
+	@$(MAKE) -s check-libraries
 	@mkdir -p $(BIN)
 	$(CC) -std=gnu11 $(DEFINES) $(WARNINGS) -I../../include -I$(SRP) \
 		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(wildcard *.c) $(LIBRARIES)
+
+check-libraries:
+	@$(CC) $(CPPFLAGS) $(HEADERS:%=-include %) -E -x c /dev/null >/dev/null 2>&1 || { \
+		echo "srpctl needs json-c and libsmartcols: install libjson-c-dev and libsmartcols-dev," \
+			"or build only the modules with 'make modules'." >&2; exit 1; }
 
 install: $(BIN)/srpctl
 	install -D $< $(PROGRAM)
