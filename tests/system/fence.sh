@@ -63,6 +63,14 @@ test_no_fence_through_a_path_that_has_not_opted_in() {
 	assert_counts 1 0 "$FIRST"
 }
 
+test_no_fence_through_a_path_that_has_a_standby() {
+	two_paths "$FENCE,$GRACE" "$FENCE,standby=fe80::1234"
+	stall_a_write 500
+	cut_first_path
+	wait "$WRITER"
+	assert_counts 1 0 "$FIRST"
+}
+
 # serve_apart HCA INITIATOR-PORT-ID LUN BACKSTORE: as that initiator's LUN 0, or the next free one.
 serve_apart() {
 	local tpg mapped

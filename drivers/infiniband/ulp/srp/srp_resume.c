@@ -111,6 +111,8 @@ static bool shares_task_set(const struct srp_unit *carrier, const struct srp_uni
 {
 	if (carrier == holder)
 		return same_gid(&hold->sent_to, &carrier->resume->gid);
+	if (carrier->resume->has_standbys || holder->resume->has_standbys)
+		return false;
 	return holder->identity.len && holder->identity.len == carrier->identity.len &&
 	       !memcmp(holder->identity.bytes, carrier->identity.bytes, holder->identity.len) &&
 	       same_gid(&hold->sent_to, &holder->home) &&
@@ -302,6 +304,7 @@ void srp_resume_init(struct srp_resume *resume, const struct srp_options *option
 {
 	resume->grace = msecs_to_jiffies(options->write_grace_ms);
 	resume->fences = options->write_fence == SRP_FENCE_ORDERED;
+	resume->has_standbys = options->standby.count;
 	resume->wait = wait;
 	INIT_DELAYED_WORK(&resume->work, srp_resume_work);
 	INIT_LIST_HEAD(&resume->units);

@@ -9,6 +9,7 @@
 struct srp_resume {
 	unsigned long grace;		/* in jiffies */
 	bool fences;
+	bool has_standbys;	/* and so may be at another machine than its other paths */
 	struct delayed_work work;
 	wait_queue_head_t *wait;	/* woken for each verdict, and the end of each hold */
 
