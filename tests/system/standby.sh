@@ -117,6 +117,18 @@ test_standby_with_other_disks_is_passed_over() {
 	assert_chain '^standby fe80::651:0:0:501 '
 }
 
+test_reconnect_does_not_trade_the_standby_for_other_disks() {
+	fabric link softib5/1 silent
+	login 5 "standby=$(gid_of 4)"
+	fabric link softib5/1 up
+	read_block
+	fabric log
+	srpctl reconnect "${DISK##*/}" || true
+	read_block
+	assert_packets some cm=RTU to=softib5/1
+	assert_file "$HOST/dgid" "$(gid_of 4)"
+}
+
 test_bad_standbys_are_refused() {
 	local bad
 

@@ -59,8 +59,9 @@ static int ask_sa(struct srp_link *link, unsigned int ms)
 		.wanted.pkey = cpu_to_be16(to->pkey),
 		.mask = IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_PKEY,
 		.timeout_ms = ms,
-		/* A reconnect is repeated as a whole. */
-		.tries = login->reconnect ? 1 : IB_PATH_QUERY_TRIES,
+		/* A reconnect is repeated as a whole, but would take a busy SA for a dead port. */
+		.tries = login->reconnect && !login->options->standby.count ? 1 :
+			 IB_PATH_QUERY_TRIES,
 		.wait = login->wait,
 		.cancelled = login->cancelled,
 		.context = login->owner,

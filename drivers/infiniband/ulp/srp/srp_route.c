@@ -90,8 +90,8 @@ enum srp_step srp_route_failed(struct srp_route *route)
 	if (route->may_restart) {
 		route->may_restart = false;
 		/* The given address has refused, even if the SA should now know no path to it. */
-		if (route->refusal && !memcmp(&route->hops[0].to.gid, &route->given.gid,
-					      sizeof(route->given.gid)))
+		if (route->refused && !route->no_listener &&
+		    !memcmp(&route->hops[0].to.gid, &route->given.gid, sizeof(route->given.gid)))
 			route->standbys_left = 0;
 		return start_at(route, SRP_HOP_GIVEN, &route->given);
 	}

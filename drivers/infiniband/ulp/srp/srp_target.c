@@ -390,7 +390,7 @@ static int check_destination(struct srp_target *target, struct srp_session *sess
 	struct srp_login_result *result = &target->result;
 	enum srp_search search = SRP_SEARCH_FOUND;
 
-	if (result->end.redirected)
+	if (result->end.redirected || target->known.redirected)
 		search = srp_resume_search(&target->resume, srp_target_search_is_futile, session);
 	target->unconfirmed = search == SRP_SEARCH_UNDECIDED;
 	if (search != SRP_SEARCH_NOT_FOUND)
@@ -401,7 +401,8 @@ static int check_destination(struct srp_target *target, struct srp_session *sess
 	set_error(target, result->cause);
 	if (result->by_standby)
 		target->login.first_standby = result->next_standby;
-	srp_outage_wrong_target(&target->outage, !result->redirects && !result->by_standby);
+	srp_outage_wrong_target(&target->outage,
+				result->end.redirected && !result->redirects && !result->by_standby);
 	return -ENXIO;
 }
 
