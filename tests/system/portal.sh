@@ -177,6 +177,13 @@ test_initiator_is_moved_only_within_its_group() {
 	assert_match "$(<"$P/initiators")" "^[^ ]+ [^ ]+ c red [0-9]+$"
 }
 
+test_reused_back_end_leaves_its_initiators_in_their_group() {
+	portal_up p 1 2 group=red
+	assert_lands_on 2
+	set_attributes "$P/backends/b" "gid=$(gid_of 3)" group=blue
+	assert_login_refused softib1/1 28
+}
+
 test_strict_rule_does_not_fall_through() {
 	portal_up p 1 2 drain=1
 	portal_backend p c 3

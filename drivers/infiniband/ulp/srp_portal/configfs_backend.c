@@ -54,8 +54,17 @@ static ssize_t backend_gid_show(struct config_item *item, char *page)
 
 static const char *backend_gid_set(struct config_item *item, const char *text)
 {
+	struct portal_backend *backend = to_backend(item);
+	union ib_gid old;
+	const char *why;
+
 	guard(mutex)(lock_of(item));
-	return void_verdict(item, portal_parse_gid(text, &to_backend(item)->to.gid));
+	old = backend->to.gid;
+	why = portal_parse_gid(text, &backend->to.gid);
+	/* Another machine must not take the old one's initiators into a new group. */
+	if (memcmp(&old, &backend->to.gid, sizeof(old)))
+		backend->serial = ++backend->portal->last_serial;
+	return void_verdict(item, why);
 }
 
 static ssize_t backend_redirect_show(struct config_item *item, char *page)
