@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl disconnect and srpctl stop. */
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "multipath.h"
 #include "program.h"
 #include "record.h"
@@ -7,6 +10,7 @@
 
 #define REMOVAL_SECONDS	120
 #define UDEV_SECONDS	5
+#define LOCK_FILE	"/run/srpctl-disconnect.lock"
 
 static bool dry_run;
 
@@ -124,6 +128,9 @@ void run_disconnect(const struct request *request)
 		die(STATUS_USAGE, "'srpctl list' shows the hosts", "name a host, or give --all");
 	if (request->config && !request->forget)
 		die(STATUS_USAGE, NULL, "--config needs --forget");
+	/* Until we exit, or two of us could each count on the other's path. Only root gets far. */
+	if (!dry_run)
+		flock(open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600), LOCK_EX);
 	if (request->forget) {
 		check_saved(request->config);
 		config = read_saved(request->config, false);

@@ -126,7 +126,9 @@ const struct map *find_map(const char *name)
 
 const struct map *disk_map(const char *dir)
 {
-	const char *holder = *find_paths(dir, "holders/*");
+	char **holders = find_paths(dir, "holders/*");
+	/* All of dm shares one claim, so a logical volume can hold a path beside its map. */
+	const char *holder = holders[0] && !holders[1] ? holders[0] : NULL;
 
 	for (const struct map *map = all_maps(); holder && map->name; map++)
 		if (equal(last_part(map->dir), last_part(holder)))
