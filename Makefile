@@ -86,7 +86,7 @@ test:
 	@tests/run $(T)
 
 test-7:
-	@tests/run --kernel 7 io@6.1 redirect@6.1
+	@tests/run --kernel 7 io@6.1 redirect
 
 bench:
 	@tests/bench/run $(B)

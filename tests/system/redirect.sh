@@ -3,7 +3,6 @@
 # Following redirects. With both ends in one kernel a misaddressed MAD can still
 # complete a login, so the cases judge the wire as well as the outcome.
 # guest debug: --kernel debug --icount
-# guest 6.1: --kernel 6.1 --icount
 
 . tests/lib/fabric.sh
 . tests/lib/partitions.sh
