@@ -10,6 +10,7 @@
 . tests/lib/initiator.sh
 
 PARAMETERS=/sys/module/ib_srp/parameters
+NEW_PARAMETERS='write_fence|write_grace_ms|max_copy_data|keepalive_ms|ack_timeout_ms'
 HOST_FILES=(id_ext ioc_guid service_id pkey sgid orig_dgid dgid local_ib_device local_ib_port
 	zero_req_lim ch_count comp_vector tl_retry_count cmd_sg_entries allow_ext_sg
 	proc_name can_queue cmd_per_lun sg_tablesize nr_hw_queues)
@@ -148,7 +149,7 @@ test_both_drivers_show_the_same() {
 	observe load_intree_initiator >/mnt/share/in-tree
 	# The in-tree driver's own warnings are not ours to fail on.
 	dmesg -C
-	observe load_initiator | grep -vE '[ /]write_(fence|grace_ms)=' >/mnt/share/ours
+	observe load_initiator | grep -vE "[ /]($NEW_PARAMETERS)=" >/mnt/share/ours
 	assert_true "$(wc -l </mnt/share/ours) > 400" observations
 	diff /mnt/share/{in-tree,ours} >/run/diff || status=$?
 	assert_eq "$(grep '^[<>]' /run/diff)" "$(
