@@ -401,8 +401,8 @@ static int check_destination(struct srp_target *target, struct srp_session *sess
 	set_error(target, result->cause);
 	if (result->by_standby)
 		target->login.first_standby = result->next_standby;
-	srp_outage_wrong_target(&target->outage,
-				result->end.redirected && !result->redirects && !result->by_standby);
+	srp_outage_wrong_target(&target->outage, result->end.redirected && !result->redirects &&
+				!result->by_standby);
 	return -ENXIO;
 }
 
