@@ -3,6 +3,7 @@
 # make demo                 log in through redirects in a guest, and use the disk
 # make check                the quick tier, for each edit
 # make test [T=NAME...]     every test, or the named suites or SUITE/CASE
+# make test-debug           the suites of the drivers, whole, under the sanitizers
 # make test-7               I/O and redirects on the newest 7.x kernel
 # make install, uninstall   the drivers and srpctl; make install-softib adds the software fabric
 # make deb                  Debian packages, in build/deb
@@ -33,7 +34,7 @@ FAULTS ?= 1000
 SEEDS ?= 200
 
 .PHONY: all modules tools install install-softib uninstall deb clean docs
-.PHONY: demo check test test-7 lint bench soak differential fuzz coverage
+.PHONY: demo check test test-debug test-7 lint bench soak differential fuzz coverage
 
 all: modules tools
 
@@ -80,10 +81,14 @@ demo:
 	@scripts/demo
 
 check:
-	@tests/run $$(sed 's/#.*//' tests/quick)
+	@tests/run --kernel debug $$(sed 's/#.*//' tests/quick)
 
 test:
 	@tests/run $(T)
+
+test-debug:
+	@set -f; tests/run --kernel debug channels fence gsi hold identity rdma_cm redirect standby \
+		io@debug/* portal@debug/* recovery@harsh
 
 test-7:
 	@tests/run --kernel 7 io@6.1 redirect

@@ -33,3 +33,12 @@ kunit_verdict() {
 	grep -A 4 -E "# ${1#*.}:" <<<"$results"
 	fail "KUnit reports a failure"
 }
+
+# Judging a case costs more than running it, so a full run has one for each KUnit suite.
+kunit_list() {
+	if [[ $CASES == "*" ]]; then
+		kunit_cases | sed 's/[.].*/.all/' | uniq
+	else
+		kunit_cases
+	fi
+}

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # What takes commands on two channels, and so two CPUs. softib1 has the scripted target.
-# guest debug: --kernel debug
+# guest stock: --kernel 6.12
 # packages: sg3-utils
 
 . tests/lib/fabric.sh

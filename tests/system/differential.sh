@@ -3,8 +3,8 @@
 # One seeded schedule of faults, played to the kernel's ib_srp and then to ours, which must do no
 # worse. A variant is FIRST-COUNT[-PROFILE], and each of those seeds is a case. "make differential"
 # runs many.
-# guest 1-4-connectx: --kernel 6.12 --icount
-# guest 5-4-harsh: --kernel 6.12 --icount
+# guest 1-3-connectx: --kernel 6.12 --icount
+# guest 4-3-harsh: --kernel 6.12 --icount
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # write_fence=ordered. No case aborts a command of the shared disk: LIO could not fence after that.
-# guest debug: --kernel debug --icount
+# guest stock: --kernel 6.12 --icount
 # packages: dmsetup sg3-utils
 
 . tests/lib/doubt.sh

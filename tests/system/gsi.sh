@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # ib_gsi on the fabric, judged by the packets. The service is on softib1.
-# guest debug: --kernel debug --icount
+# guest stock: --kernel 6.12 --icount
 
 . tests/lib/fabric.sh
 . tests/lib/partitions.sh

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # A write in doubt is held for write_grace_ms, whatever else happens.
-# guest debug: --kernel debug --icount
+# guest stock: --kernel 6.12 --icount
 # packages: dmsetup sg3-utils
 
 . tests/lib/doubt.sh

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # After a reconnect, is it the same disk?
 # softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 is a portal.
-# guest debug: --kernel debug --icount
+# guest stock: --kernel 6.12 --icount
 # packages: sg3-utils perl
 
 . tests/lib/fabric.sh

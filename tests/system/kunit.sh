@@ -11,7 +11,7 @@ suite_setup() {
 }
 
 list_cases() {
-	kunit_cases
+	kunit_list
 }
 
 run_case() {

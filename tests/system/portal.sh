@@ -5,6 +5,7 @@
 # guest stock: --kernel 6.12
 # guest stock-icount: --kernel 6.12 --icount
 # guest debug: --kernel debug --icount
+# cases for debug: redirect_with_lid removal_while_a_login_waits device_goes_and_returns unload
 
 . tests/lib/fabric.sh
 . tests/lib/partitions.sh

@@ -2,7 +2,9 @@
 # shellcheck shell=bash
 # Faults of the fabric and the target, and how soon we get over them on the instruction clock.
 # softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 has the SM.
-# guest harsh: --kernel debug --icount
+# guest debug: --kernel debug --icount
+# cases for debug: broken_connection_with_a_write_in_flight each_allocation_fails hca_removed
+# guest harsh: --kernel 6.12 --icount
 # guest connectx: --kernel 6.12 --icount
 # packages: dmsetup sg3-utils
 

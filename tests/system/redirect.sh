@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Following redirects. With both ends in one kernel a misaddressed MAD can still
 # complete a login, so the cases judge the wire as well as the outcome.
-# guest debug: --kernel debug --icount
+# guest stock: --kernel 6.12 --icount
 
 . tests/lib/fabric.sh
 . tests/lib/partitions.sh

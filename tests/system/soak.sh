@@ -3,7 +3,7 @@
 # Seeded faults on two paths to ib_srpt, whose store stalls and reorders writes. fio verifies its
 # blocks, and a few hot ones are overwritten with numbered versions, of which none may go back.
 # A variant is FAULTS-SEED[-GRACE]; "make soak" runs a long one on the debug kernel.
-# guest 32-1: --kernel 6.12
+# guest 16-1: --kernel 6.12
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh

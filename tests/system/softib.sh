@@ -23,12 +23,7 @@ suite_setup() {
 }
 
 list_cases() {
-	# Judging a case costs more than running it, so a full run has one for each KUnit suite.
-	if [[ $CASES == "*" ]]; then
-		kunit_cases | sed 's/[.].*/.all/' | uniq
-	else
-		kunit_cases
-	fi
+	kunit_list
 	sed -n 's/^test_\([a-z0-9_]*\)() {$/\1/p' "$1"
 }
 
