@@ -87,7 +87,7 @@ test:
 	@tests/run $(T)
 
 test-debug:
-	@set -f; tests/run --kernel debug channels fence gsi hold identity rdma_cm redirect standby \
+	@set -f; tests/run --kernel debug channels fence gsi hold identity redirect standby \
 		io@debug/* portal@debug/* recovery@harsh
 
 test-7:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Logins by IP address, over the kernel's own software devices.
-# guest stock: --kernel 6.12 --icount
+# guest debug: --kernel debug --icount
 # packages: iproute2
 
 . tests/lib/target.sh

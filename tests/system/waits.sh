@@ -87,10 +87,13 @@ test_slow_portal_and_a_back_end_that_is_gone() {
 	assert_reconnects_with 1
 }
 
-# The RDMA CM takes a loopback address to the first active InfiniBand port.
+# The RDMA CM needs IPoIB's device for the address, though that never gets a carrier.
 test_each_rep_is_late_with_the_rdma_cm() {
-	local line=id_ext=$SERVICE,ioc_guid=$SERVICE,dest=127.0.0.1:5555,queue_size=4,ch_count=2
+	local line=id_ext=$SERVICE,ioc_guid=$SERVICE,dest=192.0.2.1:5555,queue_size=4,ch_count=2
 
+	modprobe ib_ipoib
+	ip address add 192.0.2.1/24 dev ib0
+	ip link set ib0 up
 	store_port d1 "$(gid_of 0)"
 	echo 5555 >"$LIO/srpt/discovery_auth/rdma_cm_port"
 	assert_refused "${ADD_TARGET/0-1/0-2}" "$line" 'Invalid argument'
@@ -100,6 +103,9 @@ test_each_rep_is_late_with_the_rdma_cm() {
 	fabric mad delay 07 0013 100000 5000
 	fabric mad delay 03 0035 100000 1000
 	assert_reconnects_with 2
+	fabric mad off
+	logout_all
+	rmmod ib_ipoib
 }
 
 test_slow_sa() {
