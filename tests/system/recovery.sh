@@ -443,6 +443,13 @@ allocation_fired() {
 	file_is "$FAILSLAB/times" 0
 }
 
+# Reading the host's files allocates too, and would take the failure for itself.
+try_reconnect_unwatched() {
+	script order disconnect
+	nap 2
+	await_state live 2
+}
+
 test_each_allocation_fails() {
 	local text allocations=1
 
@@ -460,7 +467,7 @@ test_each_allocation_fails() {
 	try_login
 	allocation_fired
 	add_target "$LINE"
-	sweep arm_allocation allocation_fired try_reconnect
+	sweep arm_allocation allocation_fired try_reconnect_unwatched
 	echo 0 >"$FAILSLAB/probability"
 	round_trip
 }
