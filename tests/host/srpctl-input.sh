@@ -139,7 +139,7 @@ test_bad_connections_are_refused_by_line() {
 	refuses_connections '3: connection rack 4: option id_ext is missing' 6d
 	refuses_connections '7: id_ext is given twice' 6p
 	refuses_connections '12: expected one setting on each line' '12s/$/,queue_size=1/'
-	refuses_connections '12: expected SETTING = VALUE' '12s/=//'
+	refuses_connections '12: expected SETTING=VALUE' '12s/=//'
 	refuses_connections '11: .*timers do not fit' '15s/off/5/'
 	refuses_connections '11: connection RACK 4 has the same name as that of line 3' '11s/\[fd.*5/RACK 4/'
 	refuses_connections '10: connection again has the same port, id_ext.* line 3' \
@@ -224,7 +224,7 @@ test_limits_are_checked_in_linear_time() {
 	assert_eq "$(many 20 4096 | srpctl portal restore -n - | grep -c '^\[rule')" 81920
 	assert_eq "$(many 100000 0 | srpctl portal restore -n - | grep -c '^\[portal')" 100000
 	many 1 200000 | refuses '-:8195: a portal can have 4096 rules' portal restore -n -
-	seq -f 'a%.0f = 1' 1000000 | refuses "-:2: expected 'version = 1'" portal restore -n -
+	seq -f 'a%.0f = 1' 1000000 | refuses "-:1: expected 'version = 1'" portal restore -n -
 }
 
 test_text_stays_text() {

@@ -39,8 +39,8 @@ void print_health(struct json_object *record);
 void print_metrics(struct json_object *record);
 void print_report(struct json_object *record);
 
-/* watch.c. Note the portals' settings, and the file of "portal save" if these are its @args. */
-void watch_portals(char **args);
+/* watch.c. Note the portals' settings. */
+void watch_portals(void);
 /* Whether they are being watched, and differ now. */
 bool portals_have_changed(void);
 

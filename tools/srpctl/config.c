@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every later srpctl must still read version 1. */
 #include <stdarg.h>
 
 #include "address.h"
 #include "config.h"
+#include "ini.h"
 
-#define VERSION		"1"
-#define EXPECTED_VERSION "expected 'version = " VERSION "', alone, before the first section"
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
-#define QUOTES		"\"'"
 #define MAX_LINE_LEN	4096
 #define MAX_LINES	1000000
 
@@ -58,54 +54,17 @@ static const char *close_connection(struct config *config)
 			fault);
 }
 
-/* The first ] that only a comment follows, as a name may hold an IPv6 address. */
-static char *end_of_heading(char *text)
+static const char *open_connection(struct config *config, const struct ini_line *heading,
+				   size_t line)
 {
-	for (char *end = strchr(text, ']'); end; end = strchr(end + 1, ']'))
-		if (strchr("#;", *skip_spaces(end + 1)))
-			return end;
-	return NULL;
-}
-
-static const char *parse_heading(struct config *config, char *text, size_t line)
-{
-	char *end = end_of_heading(text), *name;
-
-	if (!config->has_version)
-		return fault_at(config, line, EXPECTED_VERSION);
-	if (!end)
-		return fault_at(config, line, "expected ] at the end of the line");
-	*end = '\0';
-	name = trim(text + 1);
-	if (strcasecmp(strsep(&name, " \t"), "connection") || !name)
+	if (strcasecmp(heading->name, "connection") || !*heading->value)
 		return fault_at(config, line, "expected [connection NAME]");
 	if (config->count == MAX_CONNECTIONS)
 		return fault_at(config, line, "there can be at most %d connections",
 				MAX_CONNECTIONS);
 	*APPEND(config->connections, config->count) = (struct connection) {
-		.name = trim(name), .items = "", .first_line = line, .last_line = line,
+		.name = heading->value, .items = "", .first_line = line, .last_line = line,
 	};
-	return NULL;
-}
-
-static char *unquote(char *value)
-{
-	size_t len = strlen(value);
-
-	if (len < 2 || !strchr(QUOTES, *value) || value[len - 1] != *value)
-		return value;
-	value[len - 1] = '\0';
-	return trim(value + 1);
-}
-
-static const char *take_version(struct config *config, const struct entry *entry)
-{
-	if (config->has_version || !equal(entry->name, "version"))
-		return fault_at(config, entry->line, EXPECTED_VERSION);
-	if (!equal(entry->value, VERSION))
-		return fault_at(config, entry->line,
-				"this srpctl reads version " VERSION ", not '%.80s'", entry->value);
-	config->has_version = true;
 	return NULL;
 }
 
@@ -140,21 +99,6 @@ static const char *take_entry(struct config *config, const struct entry *entry)
 	else
 		connection->items = text_of("%s,%s", connection->items, plain_item(item));
 	return NULL;
-}
-
-/* No value has a # or a ; in it. */
-static const char *parse_entry(struct config *config, char *text, size_t line)
-{
-	char *comment = text + strcspn(text, "#;"), *value = strchr(text, '=');
-	struct entry entry = { .line = line, .comment = *comment ? text_of(" %s", comment) : "" };
-
-	if (!value || value > comment)
-		return fault_at(config, line, "expected SETTING = VALUE, not '%.80s'", text);
-	*comment = '\0';
-	*value++ = '\0';
-	entry.name = lower(trim(text));
-	entry.value = unquote(trim(value));
-	return config->count ? take_entry(config, &entry) : take_version(config, &entry);
 }
 
 /* What the driver takes for one and the same. Over IP the address chooses the port. */
@@ -209,41 +153,39 @@ static const char *find_double(const struct config *config, const char *what,
 	return NULL;
 }
 
-/* Takes the line at @rest, which ends in LF, CRLF, CR or at @end. */
-static const char *take_line(struct config *config, const char **rest, const char *end)
+static const char *take_line(struct config *config, struct ini *ini)
 {
-	size_t len = strcspn(*rest, "\r\n"), line = config->line_count;
-	const char *text = *rest, *after = text + len;
-	size_t end_len = after[0] == '\r' && after[1] == '\n' ? 2 : !!*after;
-	char *content = text_of("%.*s", (int)len, text);
+	size_t at = config->line_count;
+	struct ini_line line;
+	const char *fault = ini_take_line(ini, &line);
 
-	if (after < end && !*after)
-		return fault_at(config, line, "there is a NUL byte; save the file as UTF-8");
-	if (line == MAX_LINES)
-		return fault_at(config, line, "there can be at most %d lines", MAX_LINES);
-	if (!line && end_len)
-		config->line_end = text_of("%.*s", (int)end_len, after);
+	if (fault)
+		return fault_at(config, at, "%s", fault);
+	if (at == MAX_LINES)
+		return fault_at(config, at, "there can be at most %d lines", MAX_LINES);
+	if (line.kind != INI_COMMENT && line.len > MAX_LINE_LEN)
+		return fault_at(config, at, "a line can have at most %d bytes", MAX_LINE_LEN);
+	if (!at && line.end_len)
+		config->line_end = text_of("%.*s", (int)line.end_len, line.text + line.len);
 	*APPEND(config->lines, config->line_count) =
-		text_of("%.*s%s", (int)(len + end_len), text, end_len ? "" : config->line_end);
-	*rest = after + end_len;
-
-	content = trim(content + str_has_prefix(content, BYTE_ORDER_MARK));
-	if (!*content || *content == '#' || *content == ';')
+		text_of("%.*s%s", (int)(line.len + line.end_len), line.text,
+			line.end_len ? "" : config->line_end);
+	if (line.kind == INI_HEADING)
+		return close_connection(config) ?: open_connection(config, &line, at);
+	if (line.kind != INI_SETTING)
 		return NULL;
-	if (len > MAX_LINE_LEN)
-		return fault_at(config, line, "a line can have at most %d bytes", MAX_LINE_LEN);
-	if (*content != '[')
-		return parse_entry(config, content, line);
-	return close_connection(config) ?: parse_heading(config, content, line);
+	return take_entry(config, &(struct entry) { line.name, trim(line.value), line.comment, at });
 }
 
 const char *parse_config(struct config *config, const char *path, const char *text, size_t len)
 {
-	const char *end = text + len, *fault = NULL;
+	struct ini ini = ini_start(text, len, INI_ANYWHERE);
+	const char *fault = NULL;
 
 	*config = (struct config) { .path = path, .line_end = "\n" };
-	while (!fault && text < end)
-		fault = take_line(config, &text, end);
+	while (!fault && ini.rest < ini.end)
+		fault = take_line(config, &ini);
+	config->has_version = ini.has_version;
 	fault = fault ?: close_connection(config);
 	APPEND(config->connections, config->count);
 	config->count--;
@@ -282,7 +224,7 @@ void add_connection(struct config *config, const char *name, char **items)
 {
 	if (!config->has_version) {
 		add_line(config, "# SRP connections, for 'srpctl restore'. See srpctl(8).");
-		add_line(config, "version = " VERSION);
+		add_line(config, "version = " INI_VERSION);
 		config->has_version = true;
 	}
 	add_line(config, "");

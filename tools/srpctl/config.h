@@ -5,7 +5,6 @@
 
 #include "options.h"
 
-#define MAX_CONFIG_MIB	16
 #define MAX_CONNECTIONS	16384
 
 struct entry {

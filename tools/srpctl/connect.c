@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl connect: from a GID, a port or an IP address to the logins that it stands for. */
 #include "discover.h"
+#include "ini.h"
 #include "saved.h"
-
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 /* What the user asked for. */
 struct wish {

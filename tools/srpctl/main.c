@@ -193,7 +193,7 @@ int main(int argc, char **argv)
 	command = find_command(&request);
 	check_usage(command, request.args, given);
 	if (!strncmp(command->name, "portal ", strlen("portal ")) && json_wanted)
-		watch_portals(command->run == run_portal_save ? request.args : NULL);
+		watch_portals();
 	command->run(&request);
 	if (command->print && !json_wanted)
 		command->print(record_root());

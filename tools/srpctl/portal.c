@@ -4,6 +4,8 @@
 
 #include "address.h"
 #include "command.h"
+#include "file.h"
+#include "ini.h"
 #include "portal.h"
 
 #define DEFAULT_FILE "/etc/srp_portal.conf"
@@ -27,8 +29,14 @@ static void change(struct section section, char **settings)
 {
 	struct section portal = named_portal(section.portal);
 
-	for (; *settings; settings++)
-		parse_setting(&section, *settings, "");
+	for (; *settings; settings++) {
+		struct ini_line line;
+		const char *fault = ini_split_setting(*settings, &line);
+
+		if (fault)
+			die(STATUS_USAGE, NULL, "%s", fault);
+		add_setting(&section, (struct setting) { line.name, line.value, "" });
+	}
 	if (section.kind != PORTAL)
 		need_section(&portal);
 	change_section(&section);
@@ -223,18 +231,42 @@ void run_portal_list(const struct request *request)
 		print_initiators(name);
 }
 
+static struct file need_file(const char *path)
+{
+	const struct file file = read_file(path);
+
+	if (file.status)
+		die(file.status, file.advice, "%s", file.message);
+	return file;
+}
+
+static void print_portals(const struct section *sections)
+{
+	if (json_wanted)
+		print_json(sections, false);
+	else
+		fputs(portals_text(sections), stdout);
+}
+
 void run_portal_save(const struct request *request)
 {
 	const char *path = request->args[0] ?: DEFAULT_FILE;
 	const struct section *live = read_portals(NULL, false);
 
-	if (!live->name && !request->force && file_has_portals(path))
-		die(STATUS_NOT_FOUND, "'srpctl portal restore', or --force to empty the file",
-		    "there is no portal, but %s has some", path);
-	if (json_wanted && equal(path, "-"))
-		print_json(live, false);
-	else
-		write_portal_file(path, live);
+	if (equal(path, "-")) {
+		print_portals(live);
+		return;
+	}
+	check_replaceable(path);
+	if (!live->name && !request->force && exists(path)) {
+		const struct file old = need_file(path);
+
+		if (text_has_portals(old.text, old.len))
+			die(STATUS_NOT_FOUND,
+			    "'srpctl portal restore', or --force to empty the file",
+			    "there is no portal, but %s has some", path);
+	}
+	replace_file(path, portals_text(live));
 }
 
 static void tell_removals(const struct section *live, const struct section *plan)
@@ -249,7 +281,9 @@ static void tell_removals(const struct section *live, const struct section *plan
 
 void run_portal_restore(const struct request *request)
 {
-	const struct section *file = read_portal_file(request->args[0] ?: DEFAULT_FILE);
+	const char *path = request->args[0] ?: DEFAULT_FILE;
+	const struct file input = need_file(path);
+	const struct section *file = parse_portals(path, input.text, input.len);
 	const struct section *live = NULL, *plan;
 
 	/* A file can be checked on any machine. */
@@ -264,8 +298,5 @@ void run_portal_restore(const struct request *request)
 		return;
 	}
 	tell_removals(live, plan);
-	if (json_wanted)
-		print_json(file, false);
-	else
-		write_portal_file("-", file);
+	print_portals(file);
 }

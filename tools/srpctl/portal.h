@@ -5,8 +5,7 @@
 
 #include "util.h"
 
-/* A value may stand between two of these. */
-#define QUOTES "\"'"
+#define PORTAL_ROOT "/sys/kernel/config/srp_portal"
 
 enum section_kind { PORTAL, BACKEND, RULE, SECTION_KINDS };
 
@@ -35,7 +34,7 @@ extern const char *const section_words[SECTION_KINDS];
 enum section_kind parse_section_kind(const char *word, const char *origin);
 struct section new_section(enum section_kind kind, const char *portal, const char *name,
 			   const char *origin);
-void parse_setting(struct section *section, char *text, const char *origin);
+void add_setting(struct section *section, struct setting setting);
 const struct setting *find_setting(const struct section *section, const char *name);
 const char *setting_value(const struct section *section, const char *name);
 const char *title_of(const struct section *section);
@@ -96,9 +95,9 @@ bool disable_portal(const struct section *portal);
 void change_section(const struct section *section);
 bool delete_section(const struct section *section);
 
-/* portal_file.c. A @path of "-" is standard input or output. */
-struct section *read_portal_file(const char *path);
-bool file_has_portals(const char *path);
-void write_portal_file(const char *path, const struct section *sections);
+/* portal_file.c. The text of the saved file. A NUL follows the @len bytes. A fault is fatal. */
+struct section *parse_portals(const char *path, const char *text, size_t len);
+bool text_has_portals(const char *text, size_t len);
+char *portals_text(const struct section *sections);
 
 #endif

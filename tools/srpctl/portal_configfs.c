@@ -5,13 +5,11 @@
 #include "output.h"
 #include "portal.h"
 
-#define ROOT		"/sys/kernel/config/srp_portal"
-
 static const char *const groups[SECTION_KINDS] = { [BACKEND] = "backends", [RULE] = "rules" };
 
 bool portals_are_loaded(void)
 {
-	return exists(ROOT);
+	return exists(PORTAL_ROOT);
 }
 
 static void need_module(void)
@@ -27,8 +25,8 @@ static void need_module(void)
 static const char *dir_of(const struct section *section)
 {
 	if (section->kind == PORTAL)
-		return text_of(ROOT "/%s", section->name);
-	return text_of(ROOT "/%s/%s/%s", section->portal, groups[section->kind], section->name);
+		return text_of(PORTAL_ROOT "/%s", section->name);
+	return text_of(PORTAL_ROOT "/%s/%s/%s", section->portal, groups[section->kind], section->name);
 }
 
 bool section_exists(const struct section *section)
@@ -44,7 +42,7 @@ const char *live_value(const struct section *section, const char *name)
 void need_section(const struct section *section)
 {
 	need_module();
-	if (!exists(text_of(ROOT "/%s", section->portal)))
+	if (!exists(text_of(PORTAL_ROOT "/%s", section->portal)))
 		die(STATUS_NOT_FOUND, "srpctl portal list", "there is no portal %s",
 		    section->portal);
 	if (!exists(dir_of(section)))
@@ -99,7 +97,7 @@ struct section *read_portals(const char *portal, bool with_status)
 	size_t count = 0;
 
 	need_module();
-	for (char **dir = entries(ROOT); *dir; dir++) {
+	for (char **dir = entries(PORTAL_ROOT); *dir; dir++) {
 		const char *name = last_part(*dir);
 
 		if (portal && !equal(name, portal))
@@ -117,7 +115,7 @@ struct section *read_portals(const char *portal, bool with_status)
 
 struct sent_initiator *read_initiators(const char *portal)
 {
-	FILE *file = fopen(text_of(ROOT "/%s/initiators", portal), "re");
+	FILE *file = fopen(text_of(PORTAL_ROOT "/%s/initiators", portal), "re");
 	struct sent_initiator *list = NULL;
 	char *fields[5];
 	size_t count = 0;
@@ -136,9 +134,9 @@ struct sent_initiator *read_initiators(const char *portal)
 /* configfs returns only an errno. If the module got to see the request, it has said more. */
 static const char *reason(const struct section *section, int err)
 {
-	const char *said = attribute(text_of(ROOT "/%s", section->portal), "last_error");
+	const char *dir = text_of(PORTAL_ROOT "/%s", section->portal);
+	const char *said = strstr(attribute(dir, "last_error"), ": cannot ");
 
-	said = strstr(said, ": cannot ");
 	if (!said || err == EACCES || err == EPERM || err == EROFS || err == ENOENT ||
 	    err == ENAMETOOLONG)
 		return strerror(err);

@@ -71,7 +71,7 @@ const struct section *index_add(void **index, const char *key, const struct sect
 	*entry = (struct index_entry) { key, section };
 	found = tsearch(entry, index, by_key);
 	if (!found)
-		die(STATUS_FAILED, NULL, "out of memory");
+		checked(NULL);
 	return *found == entry ? NULL : (*found)->section;
 }
 
@@ -107,26 +107,9 @@ const struct section *find_portal(void *index, const char *name)
 	return find_section(index, &(struct section) { PORTAL, name, name });
 }
 
-static char *unquote(char *value)
+void add_setting(struct section *section, struct setting setting)
 {
-	size_t len = strlen(value);
-
-	if (len < 2 || !strchr(QUOTES, *value) || value[len - 1] != *value)
-		return value;
-	value[len - 1] = '\0';
-	return value + 1;
-}
-
-/* Add the NAME=VALUE in @text, which is cut up. */
-void parse_setting(struct section *section, char *text, const char *origin)
-{
-	const char *whole = text_of("%s", text);
-	const char *name = lower(trim(strsep(&text, "=")));
-
-	if (!text || !*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")])
-		die(STATUS_USAGE, NULL, "%sexpected SETTING=VALUE, not '%.80s'", origin, whole);
-	if (setting_value(section, name))
-		die(STATUS_USAGE, NULL, "%s%s is given twice", origin, name);
-	*APPEND(section->settings, section->count) =
-		(struct setting) { name, unquote(trim(text)), origin };
+	if (find_setting(section, setting.name))
+		die(STATUS_USAGE, NULL, "%s%s is given twice", setting.origin, setting.name);
+	*APPEND(section->settings, section->count) = setting;
 }

@@ -1,32 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/file.h>
 
+#include "file.h"
 #include "record.h"
 #include "saved.h"
 
-#define MAX_BYTES	(MAX_CONFIG_MIB << 20)
-
 static struct problem load(struct config *config, const char *path, bool needed)
 {
-	char *text = checked(malloc(MAX_BYTES + 2));
-	FILE *file = equal(path, "-") ? stdin : fopen(path, "re");
-	size_t len = file ? fread(text, 1, MAX_BYTES + 1, file) : 0;
-	int err = !file || ferror(file) ? errno : 0;
+	const struct file file = read_file(path);
 	const char *fault;
 
-	if (file)
-		fclose(file);
-	if (err && (needed || err != ENOENT))
-		return (struct problem) {
-			err == ENOENT ? STATUS_NOT_FOUND : STATUS_FAILED,
-			err == ENOENT ? "srpctl connect --save" : advice_for_errno(err),
-			text_of("cannot read %s: %s", path, strerror(err))
-		};
-	text[len] = '\0';
-	fault = len > MAX_BYTES ? text_of("%s is larger than %d MiB", path, MAX_CONFIG_MIB) :
-				  parse_config(config, path, text, len);
+	if (file.status == STATUS_NOT_FOUND && needed)
+		return (struct problem) { file.status, "srpctl connect --save", file.message };
+	if (file.status && file.status != STATUS_NOT_FOUND)
+		return (struct problem) { file.status, file.advice, file.message };
+	fault = parse_config(config, path, file.text, file.len);
 	return (struct problem) { fault ? STATUS_USAGE : STATUS_OK, NULL, fault };
 }
 
@@ -45,23 +34,10 @@ struct config read_saved(const char *path, bool needed)
 	return config;
 }
 
-static noreturn void cannot_write(const char *path, int err)
-{
-	die(STATUS_FAILED, advice_for_errno(err), "cannot write %s: %s", path, strerror(err));
-}
-
-static const char *folder_of(const char *path)
-{
-	return dirname(text_of("%s", real_path(path)));
-}
-
 void check_saved(const char *path)
 {
-	struct stat file;
-
 	path = path ?: SAVED_FILE;
-	if (equal(path, "-") || (!stat(path, &file) && !S_ISREG(file.st_mode)))
-		die(STATUS_USAGE, NULL, "%s is not a regular file", path);
+	check_replaceable(path);
 	read_saved(path, false);
 	if (access(folder_of(path), W_OK))
 		cannot_write(path, errno);
@@ -77,39 +53,17 @@ static int lock_folder(const char *path)
 	return folder;
 }
 
-/* Whatever happens, the file is the old one or the new one. */
-static void replace(const struct config *config, const char *old_text, int folder)
+static void write_config(const struct config *config, const char *old_text)
 {
-	const char *path = real_path(config->path), *text = config_text(config);
-	struct stat old = { .st_mode = 0644, .st_uid = -1, .st_gid = -1 };
-	char *temporary = text_of("%s.XXXXXX", path);
+	const char *text = config_text(config), *fault;
 	struct config checked_again;
-	const char *fault;
-	FILE *file;
-	int fd, err;
 
 	if (equal(text, old_text))
 		return;
-	if (strlen(text) > MAX_BYTES)
-		die(STATUS_USAGE, NULL, "%s would be larger than %d MiB", path, MAX_CONFIG_MIB);
-	fault = parse_config(&checked_again, path, text, strlen(text));
+	fault = parse_config(&checked_again, config->path, text, strlen(text));
 	if (fault)
 		die(STATUS_USAGE, NULL, "nothing was saved, as that would give %s", fault);
-	stat(path, &old);
-	fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		cannot_write(path, errno);
-	file = checked(fdopen(fd, "w"));
-	if (fputs(text, file) < 0 || fflush(file) || fchmod(fd, old.st_mode & 0777) ||
-	    (fchown(fd, old.st_uid, old.st_gid) && errno != EPERM) || fsync(fd) || fclose(file) ||
-	    rename(temporary, path)) {
-		err = errno;
-		unlink(temporary);
-		cannot_write(path, err);
-	}
-	mark_changed();
-	if (fsync(folder) && errno != EINVAL)
-		cannot_write(path, errno);
+	replace_file(config->path, text);
 }
 
 static bool is_port_of(const struct connection *connection, const struct port *port)
@@ -266,7 +220,7 @@ void save_logins(const char *path, const struct login *logins)
 		name = save_login(&config, *login, names, count);
 		*APPEND(names, count) = name;
 	}
-	replace(&config, old_text, folder);
+	write_config(&config, old_text);
 	close(folder);
 	for (size_t i = config.count; i < count; i++)
 		add_text(saved, NULL, names[i]);
@@ -287,6 +241,6 @@ void forget_connections(const char *path, const char **names)
 	for (const struct connection *each = config.connections; each->name; each++)
 		if (is_listed(names, count, each->name))
 			remove_connection(&config, each);
-	replace(&config, old_text, folder);
+	write_config(&config, old_text);
 	close(folder);
 }

@@ -3,12 +3,10 @@
 #include <ftw.h>
 
 #include "command.h"
+#include "portal.h"
 
-#define PORTALS		"/sys/kernel/config/srp_portal"
-#define PORTAL_FILE	"/etc/srp_portal.conf"
 #define OPEN_FOLDERS	8
 
-static const char *saved_file;
 static char *before;
 static FILE *snapshot;
 
@@ -33,17 +31,13 @@ static char *take_snapshot(void)
 	size_t len;
 
 	snapshot = checked(open_memstream(&text, &len));
-	nftw(PORTALS, take_entry, OPEN_FOLDERS, FTW_PHYS);
-	if (saved_file && !exists(text_of("%s/.", saved_file)))
-		nftw(saved_file, take_entry, OPEN_FOLDERS, 0);
+	nftw(PORTAL_ROOT, take_entry, OPEN_FOLDERS, FTW_PHYS);
 	fclose(snapshot);
 	return text;
 }
 
-void watch_portals(char **args)
+void watch_portals(void)
 {
-	if (args)
-		saved_file = *args ?: PORTAL_FILE;
 	before = take_snapshot();
 }
 
