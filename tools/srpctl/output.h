@@ -39,11 +39,4 @@ char *printable(const char *text);
 void table_add(const char *const *cells);
 void table_print(const char *indent);
 
-/* json.c. These add to the record. @key is NULL within an array, and a NULL @value is null. */
-void json_object(const char *key);
-void json_array(const char *key);
-void json_end(void);
-void json_string(const char *key, const char *value);
-void json_number(const char *key, const char *value);
-
 #endif

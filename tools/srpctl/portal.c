@@ -7,6 +7,7 @@
 #include "file.h"
 #include "ini.h"
 #include "portal.h"
+#include "record.h"
 
 #define DEFAULT_FILE "/etc/srp_portal.conf"
 
@@ -109,51 +110,43 @@ static const char *value(const struct section *section, const char *name)
 	return setting_value(section, name) ?: "";
 }
 
-static void begin_json_section(const struct section *section)
+static struct json_object *describe_section(struct json_object *list, const struct section *section)
 {
-	json_object(NULL);
-	json_string("name", section->name);
+	struct json_object *object = add_object(list, NULL);
+
+	add_text(object, "name", section->name);
 	for (size_t i = 0; i < section->count; i++)
-		json_string(section->settings[i].name, section->settings[i].value);
+		add_text(object, section->settings[i].name, section->settings[i].value);
+	return object;
 }
 
-static void print_json_initiators(const char *portal)
+static void describe_initiators(struct json_object *list, const char *portal)
 {
-	json_array("initiators");
 	for (struct sent_initiator *sent = read_initiators(portal); sent->initiator; sent++) {
-		json_object(NULL);
-		json_string("initiator", sent->initiator);
-		json_string("target", sent->target);
-		json_string("backend", sent->backend);
-		json_string("group", sent->group);
-		json_number("time", sent->time);
-		json_end();
+		struct json_object *object = add_object(list, NULL);
+
+		add_text(object, "initiator", sent->initiator);
+		add_text(object, "target", sent->target);
+		add_text(object, "backend", sent->backend);
+		add_text(object, "group", sent->group);
+		add_number(object, "time", sent->time);
 	}
-	json_end();
 }
 
-static void print_json(const struct section *portal, bool with_status)
+static void describe_portals(const struct section *section, bool with_status)
 {
-	json_array("portals");
-	for (; portal->name; portal++) {
-		if (portal->kind != PORTAL)
+	struct json_object *lists[SECTION_KINDS] = { add_list(record_root(), "portals") };
+
+	for (; section->name; section++) {
+		struct json_object *object = describe_section(lists[section->kind], section);
+
+		if (section->kind != PORTAL)
 			continue;
-		begin_json_section(portal);
-		for (enum section_kind kind = BACKEND; kind < SECTION_KINDS; kind++) {
-			json_array(text_of("%ss", section_words[kind]));
-			for (const struct section *item = portal + 1; is_item(item); item++) {
-				if (item->kind == kind) {
-					begin_json_section(item);
-					json_end();
-				}
-			}
-			json_end();
-		}
+		lists[BACKEND] = add_list(object, "backends");
+		lists[RULE] = add_list(object, "rules");
 		if (with_status)
-			print_json_initiators(portal->name);
-		json_end();
+			describe_initiators(add_list(object, "initiators"), section->name);
 	}
-	json_end();
 }
 
 static void add_row(const struct section *section, bool first_of_kind)
@@ -223,7 +216,7 @@ void run_portal_list(const struct request *request)
 		need_section(&portal);
 	}
 	if (json_wanted) {
-		print_json(read_portals(name, true), true);
+		describe_portals(read_portals(name, true), true);
 		return;
 	}
 	print_tables(read_portals(name, true));
@@ -243,7 +236,7 @@ static struct file need_file(const char *path)
 static void print_portals(const struct section *sections)
 {
 	if (json_wanted)
-		print_json(sections, false);
+		describe_portals(sections, false);
 	else
 		fputs(portals_text(sections), stdout);
 }
