@@ -140,7 +140,9 @@ test_bad_connections_are_refused_by_line() {
 	refuses_connections '7: id_ext is given twice' 6p
 	refuses_connections '12: expected one setting on each line' '12s/$/,queue_size=1/'
 	refuses_connections '12: expected SETTING=VALUE' '12s/=//'
-	refuses_connections '11: .*timers do not fit' '15s/off/5/'
+	refuses_connections '11: .*timers do not fit' '15s/off/5\nfast_io_fail_tmo = 5/'
+	refuses_connections '11: .*timers do not fit' '15s/dev.*/fast_io_fail_tmo = 601/'
+	refuses_connections '11: .*timers do not fit' '15s/dev.*/reconnect_delay = 0/'
 	refuses_connections '11: connection RACK 4 has the same name as that of line 3' '11s/\[fd.*5/RACK 4/'
 	refuses_connections '10: connection again has the same port, id_ext.* line 3' \
 		'4h; 5,9H; 9{p; g; s/^/[connection again]\n/; s/0x0002c90300ff/2:c903:ff:/}'
@@ -148,6 +150,16 @@ test_bad_connections_are_refused_by_line() {
 	refuses_connections '9: a line can have at most 4096' "9s/y/$(printf %5000s "")y/"
 	head -c 17M /dev/zero | refuses 'larger than 16 MiB' restore -
 	head -c 2M /dev/zero | tr '\0' '\n' | refuses 'at most 1000000 lines' restore -
+}
+
+# Each clashes with the module's usual timers.
+test_no_module_parameter_makes_the_file_wrong() {
+	local timer
+
+	for timer in dev_loss_tmo={0,5} fast_io_fail_tmo=600; do
+		assert_match "$(connections_in 2>&1 <<<"${CONNECTIONS/dev_loss_tmo = off/$timer}")" \
+			'-:11: .*give all three.*rack 4 dgid.*dest=\[fd00::1]:5555$'
+	done
 }
 
 # many_connections COUNT

@@ -107,6 +107,54 @@ test_save_edit_and_restore() {
 	assert_json .changed false
 }
 
+saved_timers() {
+	sed -n 's/.*_\(delay\|tmo\) = //p' $SAVED | xargs
+}
+
+test_saved_timers_outlast_the_modules() {
+	local path=(--port softib0:1 "$TARGET" "${IDS[@]}" "service_id=$SERVICE" max_it_iu_size=4096
+		"initiator_ext=0651000000000201")
+
+	srpctl connect --save "${path[@]}" dev_loss_tmo=20
+	assert_eq "$(saved_timers)" '20 10 15'
+	srpctl connect --save "${path[@]}" reconnect_delay=3
+	assert_eq "$(saved_timers)" '20 3 15'
+	logout_all
+	trap 'echo 15 >/sys/module/ib_srp/parameters/fast_io_fail_tmo' EXIT
+	echo 30 >/sys/module/ib_srp/parameters/fast_io_fail_tmo
+	sed -i /^fast_io/d $SAVED
+	says 0 'give all three.*not applied: dev_loss_tmo=20' --json restore
+	assert_json '.hosts[] | [.reconnect_delay, .fast_io_fail_tmo, .dev_loss_tmo]' '[3,30,600]'
+}
+
+# Status 2 would fail srp-restore.service, and with it the care of the other paths.
+test_a_port_that_is_ambiguous_fails_only_its_path() {
+	printf '%s\n' version=1 '[connection a]' port=softib0 "${IDS[@]}" service_id=1 dgid=::1 >$SAVED
+	says 2 'softib0 has more than one port' restore --dry-run
+	says 1 'softib0 has more than one port' restore
+}
+
+# With no /run, /proc, /etc, locale or other program, and with a target that is late.
+test_restore_in_an_initramfs() {
+	local root=/run/initramfs-root program libraries restore
+
+	program=$(command -v srpctl)
+	mapfile -t libraries < <(ldd "$program" | grep -o '/[^ ]*')
+	mkdir -p $root/{sys,dev}
+	cp --parents "${libraries[@]}" $root
+	cp "$program" $root
+	srpctl connect --port softib0:1 --save --config $root/saved "$TARGET"
+	logout_all
+	target_enable "$(gid_of 1)" 0
+	unshare --mount sh -c "mount --bind /sys $root/sys && mount --bind /dev $root/dev &&
+		exec chroot $root /srpctl restore --wait 30 /saved" >/run/out &
+	restore=$!
+	wait_for 20 sh -c "head -n 1 ${ADD_TARGET%/*}/login_history | grep -q 'login failed'"
+	target_enable "$(gid_of 1)" 1
+	wait "$restore"
+	assert_match "$(</run/out)" "softib0:1 +$TARGET +- +live +/dev/sd"
+}
+
 test_disconnect_lasts_and_can_forget() {
 	srpctl connect --all --port softib0:1 --save
 	srpctl disconnect "$TARGET"

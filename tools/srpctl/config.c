@@ -45,7 +45,7 @@ static const char *close_connection(struct config *config)
 	if (!find_entry(connection, "dest") && !find_entry(connection, "pkey"))
 		connection->items = text_of("%s,pkey=ffff", connection->items);
 	connection->items += *connection->items == ',';
-	fault = parse_line(&connection->options, connection->items);
+	fault = parse_saved_line(&connection->options, connection->items);
 	if (!fault && !connection->port && !srp_uses_rdma_cm(&connection->options))
 		fault = "port is missing: expected the GUID or the name of a local port";
 	if (!fault)

@@ -109,12 +109,11 @@ void find_sessions(struct login *login)
 /* The in-tree driver has no options for the timers, so they are set afterwards. */
 static const char *line_for_driver(const struct login *login)
 {
-	bool in_tree = driver_is_in_tree();
+	const char *wanted = driver_is_in_tree() ? without_timers(login->line) : login->line;
 	const char *line = "";
 
-	for (char **item = line_items(login->line); *item; item++)
-		if (!in_tree || !is_timer(*item))
-			line = text_of("%s%s%s", line, *line ? "," : "", plain_item(*item));
+	for (char **item = line_items(wanted); *item; item++)
+		line = text_of("%s%s%s", line, *line ? "," : "", plain_item(*item));
 	return line;
 }
 

@@ -47,13 +47,29 @@ const char *check_item(const char *item)
 	return take_item(&options, item, message) ? NULL : text_of("%s", message);
 }
 
-const char *parse_line(struct srp_options *options, const char *line)
+static const char *parse_with(struct srp_options *options, const char *line,
+			      const struct srp_params *params)
 {
 	char message[SRP_MESSAGE_LEN];
 
-	if (srp_parse_options(options, text_of("%s", line), module_params(), NULL, message))
+	if (srp_parse_options(options, text_of("%s", line), params, NULL, message))
 		return text_of("%s", message);
 	return NULL;
+}
+
+const char *parse_line(struct srp_options *options, const char *line)
+{
+	return parse_with(options, line, module_params());
+}
+
+/* Timers that fit any parameters fit one of these two. */
+const char *parse_saved_line(struct srp_options *options, const char *line)
+{
+	static const struct srp_params fast_first = { .reconnect_delay = 1, .dev_loss_tmo = -1 };
+	static const struct srp_params loss_first = { .reconnect_delay = 1, .fast_io_fail_tmo = -1 };
+
+	return parse_with(options, line, &fast_first) ? parse_with(options, line, &loss_first) :
+							NULL;
 }
 
 const char *item_name(const char *item)
@@ -121,6 +137,28 @@ bool is_timer(const char *item)
 	struct srp_options options;
 
 	return take_item(&options, item, message)->kind == OPTION_TIMEOUT;
+}
+
+const char *without_timers(const char *line)
+{
+	const char *rest = "";
+
+	for (char **item = line_items(line); *item; item++)
+		if (!is_timer(*item))
+			rest = text_of("%s%s%s", rest, *rest ? "," : "", *item);
+	return rest;
+}
+
+static const char *timer_item(const char *name, int seconds)
+{
+	return seconds < 0 ? text_of("%s=off", name) : text_of("%s=%d", name, seconds);
+}
+
+const char *all_timers(const struct srp_options *options)
+{
+	return text_of("%s,%s,%s", timer_item("reconnect_delay", options->reconnect_delay),
+		       timer_item("fast_io_fail_tmo", options->fast_io_fail_tmo),
+		       timer_item("dev_loss_tmo", options->dev_loss_tmo));
 }
 
 const char *target_address(const struct srp_options *options)

@@ -9,6 +9,8 @@
 /* Each returns what is wrong, or NULL. */
 const char *check_item(const char *item);
 const char *parse_line(struct srp_options *options, const char *line);
+/* Whatever the module's parameters are. The timers that @line lacks get arbitrary values. */
+const char *parse_saved_line(struct srp_options *options, const char *line);
 
 /* The items of @line, less those that a later one overrides, and then NULL. */
 char **line_items(const char *line);
@@ -21,6 +23,9 @@ char *plain_item(const char *item);
 /* False too if @b is wrong. */
 bool same_item(const char *a, const char *b);
 bool is_timer(const char *item);
+const char *without_timers(const char *line);
+/* A line with all three. */
+const char *all_timers(const struct srp_options *options);
 
 /* The dgid or dest of @options, spelt so that equal addresses give equal text. */
 const char *target_address(const struct srp_options *options);

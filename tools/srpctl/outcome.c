@@ -36,7 +36,7 @@ static void set_timers(const struct login *login)
 /* A saved connection has most likely made its host, so it is told only of what surely differs. */
 static void report_ignored(const struct login *login, struct json_object *list)
 {
-	const char *ignored = "";
+	const char *ignored = "", *unfit = "";
 	bool same;
 
 	for (char **item = line_items(login->asked); *item; item++) {
@@ -48,8 +48,14 @@ static void report_ignored(const struct login *login, struct json_object *list)
 		if (shows(login->host, *item, &same) ? same : !!login->name)
 			continue;
 		add_text(list, NULL, *item);
-		ignored = text_of("%s %s", ignored, *item);
+		if (is_timer(*item))
+			unfit = text_of("%s %s", unfit, *item);
+		else
+			ignored = text_of("%s %s", ignored, *item);
 	}
+	if (*unfit)
+		note("%s: %s; not applied:%s", login->host->name,
+		     geteuid() ? "only root can set timers" : "its other timers do not fit", unfit);
 	if (*ignored)
 		note("%s keeps its options until it is disconnected; not applied:%s",
 		     login->host->name, ignored);
@@ -100,7 +106,7 @@ void conclude(struct login *logins, const struct request *request)
 	for (const struct login *login = logins; login->line; login++) {
 		struct json_object *ignored = add_list(add_path(paths, login), "ignored_options");
 
-		if (request->dry_run || login->skipped)
+		if (login->skipped || (request->dry_run && login->problem.status != STATUS_USAGE))
 			continue;
 		if (!login->host) {
 			fail_with(login->name ?: login->port ? login->port->name : login->address,

@@ -37,12 +37,24 @@ static struct login *try_once(const struct config *config, const struct request 
 	return logins;
 }
 
+static void warn_of_timers(const struct config *config)
+{
+	struct srp_options options;
+
+	for (const struct connection *each = config->connections; each->name; each++)
+		if (parse_line(&options, each->items))
+			note("%s:%zu: connection %s: its timers do not fit the module's; give all three",
+			     config->path, each->first_line + 1, each->name);
+}
+
 void run_restore(const struct request *request)
 {
 	const struct config config = read_saved(request->args[0] ?: request->config, true);
 	time_t deadline = now() + (request->dry_run ? 0 : request->wait);
 	struct login *logins = NULL, *login;
 
+	if (!request->unattended)
+		warn_of_timers(&config);
 	for (;;) {
 		logins = try_once(&config, request, logins);
 		for (login = logins; login->line && !is_missing(login); login++)
@@ -51,8 +63,12 @@ void run_restore(const struct request *request)
 			break;
 		sleep(PAUSE_SECONDS);
 	}
-	/* This runs several times a minute, so say nothing of what was there. */
-	for (login = logins; request->unattended && login->line; login++)
-		login->quiet = login->host && !login->is_new;
+	for (login = logins; login->line; login++) {
+		/* That runs several times a minute, so say nothing of what was there. */
+		login->quiet = request->unattended && login->host && !login->is_new;
+		/* This status fails the unit, which then neither retries nor logs out of the rest. */
+		if (login->problem.status == STATUS_USAGE && !request->dry_run)
+			login->problem.status = STATUS_FAILED;
+	}
 	conclude(logins, request);
 }

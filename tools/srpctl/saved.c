@@ -77,9 +77,19 @@ static bool is_port_of(const struct connection *connection, const struct port *p
 	return port_has_name(port, connection->port);
 }
 
+/* Timers that do not fit the module's other ones are no reason to be without the disks. */
+static const char *line_that_fits(const struct connection *connection)
+{
+	struct srp_options options;
+
+	return parse_line(&options, connection->items) ? without_timers(connection->items) :
+							 connection->items;
+}
+
 static struct login login_of(const struct connection *connection, const struct port *ports)
 {
-	struct login login = new_login(NULL, connection->items, DAEMONS_EXTENSION);
+	const char *line = line_that_fits(connection);
+	struct login login = new_login(NULL, line, DAEMONS_EXTENSION);
 	struct port *named = NULL;
 	size_t count = 0;
 
@@ -95,7 +105,7 @@ static struct login login_of(const struct connection *connection, const struct p
 			text_of("there is no local port %s", connection->port)
 		};
 	else if (srp_uses_rdma_cm(&login.options))
-		login = routed_login(named, connection->items, SAME_EXTENSION);
+		login = routed_login(named, line, SAME_EXTENSION);
 	else
 		login.problem = (struct problem) {
 			STATUS_USAGE, text_of("port = %s", named->name),
@@ -139,11 +149,25 @@ struct login *saved_logins(const struct config *config)
 	return logins;
 }
 
-/* A GUID outlasts a new name. Over IP the route is the better guide, unless the user chose. */
-static char **items_to_save(const struct login *login)
+/* A timer is good only beside the other two, and the module's may be others at the next boot. */
+static const char *line_to_save(const struct login *login, const struct connection *old)
 {
 	const char *line = text_of("%s,initiator_ext=%016llx", login->line,
 				   login->options.initiator_ext);
+
+	if (!login->options.has_timeouts)
+		return line;
+	for (char **timer = line_items(all_timers(&login->options)); *timer; timer++)
+		if (!option_value(line, item_name(*timer)) &&
+		    !option_value(old->items ?: "", item_name(*timer)))
+			line = text_of("%s,%s", line, *timer);
+	return line;
+}
+
+/* A GUID outlasts a new name. Over IP the route is the better guide, unless the user chose. */
+static char **items_to_save(const struct login *login, const struct connection *old)
+{
+	const char *line = line_to_save(login, old);
 
 	if (!srp_uses_rdma_cm(&login->options))
 		return line_items(text_of("port=0x%016llx,%s", login->port->gid.guid, line));
@@ -193,9 +217,9 @@ static const char *save_login(struct config *config, struct login login, const c
 		old++;
 	name = old->name ?: new_name(&login, taken, count);
 	if (old->name)
-		update_connection(config, old, items_to_save(&login));
+		update_connection(config, old, items_to_save(&login, old));
 	else
-		add_connection(config, name, items_to_save(&login));
+		add_connection(config, name, items_to_save(&login, old));
 	return name;
 }
 
