@@ -58,6 +58,7 @@ suite_setup() {
 case_teardown() {
 	logout_all
 	unmap_lun 1
+	unmap_lun 2
 	unmap_lun 16383
 }
 
@@ -74,7 +75,7 @@ test_rescan_adds_resizes_and_removes() {
 	map_lun 16383 iblock_0/two
 	grow one
 	follow maintenance 1
-	assert_match "$out" 'added +host[0-9]+ +16383 +/dev/sd.*resized +host[0-9]+ +1 .* 8.0 MiB to 16.0 MiB'
+	assert_match "$out" 'resized +host[0-9]+ +1 .* 8.0 MiB to 16.0 MiB.*added +host[0-9]+ +16383 +/dev/sd'
 	has_disk 1
 	assert_eq "$(blockdev --getsize64 "$DISK")" $((16 << 20))
 
@@ -91,7 +92,7 @@ test_rescan_adds_resizes_and_removes() {
 	has_disk 0
 }
 
-test_rescan_removes_nothing_beside_another_disk() {
+test_rescan_changes_nothing_beside_another_disk() {
 	map_lun 1 iblock_0/one
 	map_lun 16383 rd_mcp_0/disk0
 	connect_one
@@ -100,7 +101,9 @@ test_rescan_removes_nothing_beside_another_disk() {
 	map_lun 1 iblock_0/two
 	srpctl reconnect "$DISK"
 	wait_for 10 file_is "$(echo "$HOST"/device/target*/*:1)/srp_identity" different
-	says 0 'kept .* 16383 .*identity of .*:1 is in question' rescan
+	map_lun 2 iblock_0/shared
+	says 1 'identity of .*:1 is in question' rescan
+	assert_fails has_disk 2
 	has_disk 16383
 	has_disk 1
 	says 2 "^${NL}CRITICAL: $DISK: this is another logical unit" health
@@ -111,7 +114,9 @@ test_rescan_notices_a_disk_that_was_swapped() {
 	connect_one
 	unmap_lun 1
 	map_lun 1 iblock_0/two
+	map_lun 2 iblock_0/shared
 	says 1 'is now another disk' rescan
+	assert_fails has_disk 2
 }
 
 test_losses_health_and_report() {

@@ -6,6 +6,9 @@
 #include "multipath.h"
 #include "program.h"
 
+#define CHECK_SECONDS	5
+#define DELETE_IT	"stop using it, delete it in sysfs, and rescan"
+
 static struct json_object *add_change(const char *change, const struct host *host,
 				      const char *scsi_dir)
 {
@@ -47,80 +50,114 @@ static bool add_new_units(const struct host *host, char **old)
 	return true;
 }
 
+static bool has_identity(const char *scsi_dir, const char *identity)
+{
+	return equal(attribute(scsi_dir, "srp_identity"), identity);
+}
+
 static bool is_in_question(const char *scsi_dir)
 {
-	const char *identity = attribute(scsi_dir, "srp_identity");
-
-	return equal(identity, "different") || equal(identity, "checking");
+	return has_identity(scsi_dir, "different") || has_identity(scsi_dir, "checking");
 }
 
-/* The list may be another target's if we have logged in since, or if a unit is not itself. */
-static const char *why_doubt(const struct host *host, const char *logins)
+static bool is_checked(const void *host)
 {
-	if (!host_is_live(host) || !equal(logins, attribute(host->dir, "logins")))
-		return "the connection was lost meanwhile";
 	for (char **unit = host_units(host); *unit; unit++)
-		if (is_in_question(*unit))
-			return text_of("the identity of %s is in question", last_part(*unit));
-	return NULL;
+		if (has_identity(*unit, "checking"))
+			return !host_is_live(host);
+	return true;
 }
 
-static void remove_unit(const struct host *host, const char *scsi_dir, const char *doubt)
+/* It may be another target if a unit is not itself, or if the count of @logins has moved. */
+static bool is_same_target(const struct host *host, const char *logins)
 {
-	const char *why = doubt ?: claim_unit(scsi_dir);
-	struct json_object *entry = add_change("kept", host, scsi_dir);
+	const char *advice = text_of("srpctl show %s", host->name);
 
-	add_text(entry, "reason", why);
-	if (why || !write_or_fail(scsi_dir, "delete", "1"))
-		return;
-	add_text(entry, "change", "removed");
-	mark_changed();
+	wait_until(is_checked, host, CHECK_SECONDS);
+	if (!host_is_live(host)) {
+		fail(STATUS_UNREACHABLE, advice, "%s is %s", host->name, host_state(host));
+		return false;
+	}
+	for (char **unit = host_units(host); *unit; unit++) {
+		if (!is_in_question(*unit))
+			continue;
+		fail(STATUS_FAILED, has_identity(*unit, "different") ? DELETE_IT : advice,
+		     "%s is left as it is: the identity of %s is in question", host->name,
+		     last_part(*unit));
+		return false;
+	}
+	if (equal(logins, attribute(host->dir, "logins")))
+		return true;
+	fail(STATUS_UNREACHABLE, advice, "%s lost its connection meanwhile", host->name);
+	return false;
 }
 
-static void resize_unit(const struct host *host, const char *scsi_dir)
+/* Returns false if it has turned out to be another disk. */
+static bool resize_unit(const struct host *host, const char *scsi_dir)
 {
 	const char *block = *find_paths(scsi_dir, "block/*"), *wwid = attribute(scsi_dir, "wwid");
 	unsigned long long before = block ? disk_bytes(block) : 0;
 
 	if (!block || !write_or_fail(scsi_dir, "rescan", "1"))
-		return;
-	/* The driver compares identities only after a reconnect. */
-	if (*wwid && !equal(wwid, read_attribute(scsi_dir, "wwid") ?: wwid)) {
+		return true;
+	if (disk_bytes(block) != before) {
+		add_count(add_change("resized", host, scsi_dir), "old_bytes", before);
 		mark_changed();
-		fail(STATUS_FAILED, "stop using it, delete it in sysfs, and rescan",
-		     "/dev/%s was %s, and is now another disk", last_part(block), wwid);
 	}
-	if (disk_bytes(block) == before)
+	/* The driver compares identities only after a reconnect. */
+	if (!*wwid || equal(wwid, read_attribute(scsi_dir, "wwid") ?: wwid))
+		return true;
+	mark_changed();
+	fail(STATUS_FAILED, DELETE_IT, "/dev/%s was %s, and is now another disk", last_part(block),
+	     wwid);
+	return false;
+}
+
+/* A disk that cannot say its size would be given 0. */
+static bool resize_units(const struct host *host, char **unit)
+{
+	const struct luns luns = report_luns(host);
+	bool same = true;
+
+	for (; luns.complete && *unit && host_is_live(host); unit++)
+		if (!surely_lacks(&luns, *unit) && !is_in_question(*unit) &&
+		    !has_identity(*unit, "absent"))
+			same &= resize_unit(host, *unit);
+	return same;
+}
+
+static void remove_unit(const struct host *host, const char *scsi_dir)
+{
+	const char *user = claim_unit(scsi_dir);
+	struct json_object *entry = add_change("kept", host, scsi_dir);
+
+	add_text(entry, "reason", user);
+	if (user || !write_or_fail(scsi_dir, "delete", "1"))
 		return;
-	add_count(add_change("resized", host, scsi_dir), "old_bytes", before);
+	add_text(entry, "change", "removed");
 	mark_changed();
 }
 
-static void rescan_host(const struct host *host)
+/* The units that we have come first, as only they can tell whose the others are. */
+static bool rescan_host(const struct host *host)
 {
-	const char *logins = attribute(host->dir, "logins"), *doubt;
+	const char *logins = attribute(host->dir, "logins");
 	char **old = host_units(host);
 	struct luns luns;
 
-	if (!host_is_live(host)) {
-		fail(STATUS_UNREACHABLE, text_of("srpctl show %s", host->name), "%s is %s",
-		     host->name, host_state(host));
-		return;
-	}
-	if (!add_new_units(host, old) || !*old)
-		return;
+	if (!is_same_target(host, logins) || !resize_units(host, old) ||
+	    !is_same_target(host, logins) || !add_new_units(host, old))
+		return false;
+	/* Again, as perhaps only a new unit answers. */
 	luns = report_luns(host);
-	doubt = why_doubt(host, logins);
-	if (!luns.complete)
+	if (!is_same_target(host, logins))
+		return false;
+	if (*old && !luns.complete)
 		note("%s: no complete list of LUNs was to be had, so none is removed", host->name);
-	for (; *old; old++) {
-		/* A disk that cannot say its size would be given 0. */
+	for (; *old; old++)
 		if (surely_lacks(&luns, *old))
-			remove_unit(host, *old, doubt);
-		else if (luns.complete && !is_in_question(*old) && host_is_live(host) &&
-			 !equal(attribute(*old, "srp_identity"), "absent"))
-			resize_unit(host, *old);
-	}
+			remove_unit(host, *old);
+	return true;
 }
 
 /* multipathd waits to be told, and needs all paths to agree. A map is never made smaller. */
@@ -153,8 +190,8 @@ static void grow_map(const struct map *map)
 
 void run_rescan(const struct request *request)
 {
-	struct host *hosts = NULL;
-	size_t count = 0;
+	struct host *hosts = NULL, *doubtful = NULL;
+	size_t count = 0, doubts = 0;
 
 	for (char **name = request->args; *name; name++)
 		for (const struct host *host = need_hosts(*name); host->name; host++)
@@ -165,9 +202,11 @@ void run_rescan(const struct request *request)
 	add_list(record_root(), "units");
 	add_list(record_root(), "resized_maps");
 	for (const struct host *host = hosts; host->name; host++)
-		rescan_host(host);
+		if (!rescan_host(host))
+			*APPEND(doubtful, doubts) = *host;
+	APPEND(doubtful, doubts);
 	for (const struct map *map = all_maps(); map->name; map++)
-		if (map_has_any(map, hosts))
+		if (map_has_any(map, hosts) && !map_has_any(map, doubtful))
 			grow_map(map);
 }
 
