@@ -119,6 +119,60 @@ test_rescan_notices_a_disk_that_was_swapped() {
 	assert_fails has_disk 2
 }
 
+# A map of two paths, with no daemon. Sets first and second to their disks.
+two_paths() {
+	local table='0 8 multipath 0 0 1 1 service-time 0 2 0'
+
+	connect_one initiator_ext=0651000000000201 --port softib0:1
+	first=$DISK
+	connect_one initiator_ext=0651000000000201 --port softib0:2
+	second=$DISK
+	modprobe -a dm-multipath dm-service-time
+	dmsetup --noudevsync create paths --uuid mpath-paths --table "$table $first $second"
+	trap 'dmsetup --noudevsync remove_all' EXIT
+}
+
+test_disconnect_counts_only_on_what_it_knows() {
+	local first second
+
+	two_paths
+	says 0 'Would disconnect' disconnect --dry-run "$first"
+	dmsetup --noudevsync create vault --table "0 8 linear $first 0"
+	says 6 "$first is held by" disconnect "$first"
+	dmsetup --noudevsync remove vault
+
+	dmsetup message paths 0 fail_path "$second"
+	says 6 'would have no active path' disconnect "$first"
+	# As in a container that has no such device.
+	expect 6 unshare --mount sh -c "mount -t tmpfs none /dev/mapper && srpctl disconnect $first"
+	assert_match "$err" 'might have no active path'
+	hosts_are 2
+}
+
+test_disconnects_take_turns() {
+	local first second waiting
+
+	two_paths
+	exec 7>/run/srpctl-disconnect.lock
+	flock 7
+	(exec 7>&- && says 6 'no active path' disconnect "$first") &
+	waiting=$!
+	wait_for 10 grep -q -- '-> FLOCK' /proc/locks
+	# The one that has the lock takes the other path.
+	echo 1 >"$RPORT/delete"
+	wait_for 20 hosts_are 1
+	exec 7>&-
+	wait "$waiting"
+	hosts_are 1
+}
+
+test_disconnect_claims_more_disks_than_it_may_open_files() {
+	map_lun 1 iblock_0/one
+	map_lun 2 iblock_0/two
+	connect_one
+	expect 0 prlimit --nofile=5: srpctl disconnect --dry-run --all
+}
+
 test_losses_health_and_report() {
 	local i
 

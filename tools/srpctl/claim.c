@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
+#include <sys/resource.h>
 
 #include "multipath.h"
 
@@ -82,6 +83,17 @@ static const char *find_process(const char *dir)
 	return NULL;
 }
 
+/* Each claim is an open file, and four paths to 256 disks reach the usual limit. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 /* This also finds users that have no name here, such as a mount in another namespace. */
 static const char *claim(const struct disk *disk)
 {
@@ -91,6 +103,8 @@ static const char *claim(const struct disk *disk)
 	for (size_t i = 0; i < count; i++)
 		if (equal(claimed[i], disk->dir))
 			return NULL;
+	if (!count)
+		allow_many_files();
 	if (open(disk->node, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC) >= 0) {
 		*APPEND(claimed, count) = disk->dir;
 		return NULL;
@@ -122,9 +136,9 @@ const char *claim_host(const struct host *host, const struct host *leaving)
 
 		if (!map)
 			user = find_holder(disk) ?: claim(disk);
-		else if (!active_paths(map, leaving))
-			user = text_of("%s is held by %s, which would have no active path",
-				       disk->node, map->name);
+		else if (!keeps_active_path(map, leaving))
+			user = text_of("%s is held by %s, which %s have no active path", disk->node,
+				       map->name, map->paths->dm_state ? "would" : "might");
 	}
 	return user;
 }

@@ -96,7 +96,7 @@ static void add_map(struct json_object *maps, const struct map *map)
 	add_text(object, "map", map->name);
 	add_text(object, "device", text_of("/dev/%s", last_part(map->dir)));
 	add_count(object, "bytes", disk_bytes(map->dir));
-	add_count(object, "active_paths", active_paths(map, NULL));
+	add_count(object, "active_paths", active_paths(map));
 	paths = add_list(object, "paths");
 	for (const struct path *path = map->paths; path->node; path++) {
 		struct json_object *entry = add_object(paths, NULL);

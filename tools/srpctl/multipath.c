@@ -45,7 +45,7 @@ static bool read_status(const char *dir, struct dm_status *status)
 }
 
 /* Each path is there as "MAJOR:MINOR A|F FAILURES". */
-const char *path_in_status(const char *status, const char *number)
+static const char *path_in_status(const char *status, const char *number)
 {
 	if (strstr(status, text_of(" %s A ", number)))
 		return "active";
@@ -151,14 +151,21 @@ bool map_has_any(const struct map *map, const struct host *hosts)
 	return hosts->name;
 }
 
-unsigned int active_paths(const struct map *map, const struct host *leaving)
+unsigned int active_paths(const struct map *map)
 {
 	unsigned int count = 0;
 
 	for (const struct path *path = map->paths; path->node; path++)
-		count += equal(path->state, "active") &&
-			 !(leaving && is_among(leaving, path->host));
+		count += equal(path->state, "active");
 	return count;
+}
+
+bool keeps_active_path(const struct map *map, const struct host *leaving)
+{
+	for (const struct path *path = map->paths; path->node; path++)
+		if (path->dm_state && equal(path->state, "active") && !is_among(leaving, path->host))
+			return true;
+	return false;
 }
 
 bool map_is_idle(const struct map *map)

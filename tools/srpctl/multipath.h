@@ -9,7 +9,7 @@ struct path {
 	const char *node;	/* /dev/sdX; NULL ends a list */
 	const char *dir;
 	const char *host;	/* hostN, of any driver; empty if it is no SCSI disk */
-	const char *dm_state;	/* active or failed; NULL unless we are root */
+	const char *dm_state;	/* active or failed; NULL if dm does not tell us */
 	const char *state;	/* active, or why it cannot carry I/O */
 };
 
@@ -27,11 +27,11 @@ const struct map *find_map(const char *name);
 const struct map *disk_map(const char *dir);
 bool map_has_host(const struct map *map, const char *host);
 bool map_has_any(const struct map *map, const struct host *hosts);
-/* Those that can carry I/O, less any of the hosts in @leaving, which may be NULL. */
-unsigned int active_paths(const struct map *map, const struct host *leaving);
+/* Those that are not known to be unable to carry I/O. */
+unsigned int active_paths(const struct map *map);
+/* Whether device-mapper itself vouches for one beyond the hosts in @leaving. */
+bool keeps_active_path(const struct map *map, const struct host *leaving);
 /* Whether nothing has it open, apart from its partitions' devices if they are idle too. */
 bool map_is_idle(const struct map *map);
-/* What the status line of a map says of the path MAJOR:MINOR, or NULL. */
-const char *path_in_status(const char *status, const char *number);
 
 #endif
