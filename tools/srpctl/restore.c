@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl restore. */
-#include <time.h>
-
 #include "saved.h"
 
 #define PAUSE_SECONDS	2
-
-static time_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec;
-}
 
 static bool is_missing(const struct login *login)
 {
@@ -50,7 +40,7 @@ static void warn_of_timers(const struct config *config)
 void run_restore(const struct request *request)
 {
 	const struct config config = read_saved(request->args[0] ?: request->config, true);
-	time_t deadline = now() + (request->dry_run ? 0 : request->wait);
+	double deadline = monotonic_seconds() + (request->dry_run ? 0 : request->wait);
 	struct login *logins = NULL, *login;
 
 	if (!request->unattended)
@@ -59,7 +49,7 @@ void run_restore(const struct request *request)
 		logins = try_once(&config, request, logins);
 		for (login = logins; login->line && !is_missing(login); login++)
 			;
-		if (!login->line || now() >= deadline)
+		if (!login->line || monotonic_seconds() >= deadline)
 			break;
 		sleep(PAUSE_SECONDS);
 	}

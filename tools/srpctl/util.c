@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <time.h>
 
 #include "util.h"
 
@@ -126,12 +127,23 @@ int write_attribute(const char *dir, const char *name, const char *value)
 	return err;
 }
 
+double monotonic_seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* By the clock, as @done may have to look at every process. */
 bool wait_until(bool (*done)(const void *context), const void *context, unsigned int seconds)
 {
-	for (unsigned int polls = seconds * POLLS_PER_SECOND; polls; polls--) {
-		if (done(context))
-			return true;
+	const double deadline = monotonic_seconds() + seconds;
+
+	while (!done(context)) {
+		if (monotonic_seconds() >= deadline)
+			return false;
 		usleep(1000000 / POLLS_PER_SECOND);
 	}
-	return done(context);
+	return true;
 }

@@ -43,6 +43,7 @@ char *read_attribute(const char *dir, const char *name);
 const char *attribute(const char *dir, const char *name);
 /* Returns 0 or an errno. */
 int write_attribute(const char *dir, const char *name, const char *value);
+double monotonic_seconds(void);
 bool wait_until(bool (*done)(const void *context), const void *context, unsigned int seconds);
 
 #endif
