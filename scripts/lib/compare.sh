@@ -16,7 +16,7 @@ check_comparison() {
 	[[ -f $in_tree ]] || refuse "cannot find the kernel's own ib_srp; name its file with --in-tree"
 	[[ $(modinfo -F parm ib_srp) == *write_grace_ms* ]] ||
 		refuse "modprobe would not load this ib_srp again; install it first"
-	wwid=$(<"$block/device/wwid") || refuse "$disk has no WWID by which to find it again"
+	wwid=$(cat "$block/device/wwid" 2>/dev/null)
 	hca=$(<"$host/local_ib_device")
 	add_target=/sys/class/infiniband_srp/srp-$hca-$(<"$host/local_ib_port")/add_target
 }
@@ -31,10 +31,22 @@ within() {
 	done
 }
 
+# A WWID can be missing, or the same on many disks, so the scratch disk also gets a label.
+write_label() {
+	label="$MAP $(</proc/sys/kernel/random/uuid)"
+	dd of="$disk" bs=64k conv=sync,nocreat,fsync oflag=direct status=none <<<"$label"
+}
+
+# has_label DISK
+has_label() {
+	grep -qaxF "$label" < <(dd if="$1" bs=64k count=1 iflag=direct status=none)
+}
+
 # Sets disk, block and host.
 find_scratch() {
 	for block in /sys/class/srp_host/host*/device/target*/*/block/*; do
-		[[ $(cat "$block/device/wwid") == "$wwid" && -b /dev/${block##*/} ]] || continue
+		[[ $(cat "$block/device/wwid") == "$wwid" ]] || continue
+		has_label "/dev/${block##*/}" || continue
 		disk=/dev/${block##*/} host=/sys/class/scsi_host/$(cut -d / -f 5 <<<"$block")
 		return 0
 	done
@@ -62,7 +74,7 @@ switch_to() {
 	if [[ $1 == ours ]]; then modprobe ib_srp; else insmod "$in_tree"; fi || return
 	held_kib=$(free_kib)
 	echo "$compare" >"$add_target" || return
-	within 20 find_scratch || { say "The line of --compare does not lead to the scratch disk."; return 1; }
+	within 20 find_scratch || { echo "The line of --compare does not lead to the scratch disk."; return 1; }
 	held_kib=$((held_kib - $(free_kib)))
 }
 
@@ -87,10 +99,11 @@ firmware_commands() {
 		2>/dev/null | awk '{ sum += $1 } END { print sum + 0 }'
 }
 
-# job FIO-OPTION...: sets result to its JSON.
+# job FIO-OPTION...: sets result to its JSON. It spares the label.
 job() {
 	result=$(run_fio --name=compare --time_based --runtime="$seconds" --norandommap --bs=4k \
-		--rw=randread --output-format=json "$@") && result="{${result#*\{}"
+		--offset=1m --size=$((size - 1))m --rw=randread --output-format=json "$@") &&
+		result="{${result#*\{}"
 }
 
 of_job() {
@@ -162,7 +175,8 @@ print_figures() {
 run_comparison() {
 	local figures round order=(in-tree ours)
 
-	figures=$(mktemp)
+	figures=$(mktemp) || refuse "cannot make a temporary file"
+	check "labelling the disk" write_label
 	for ((round = 0; round < rounds && !failed; round++)); do
 		check "${order[round % 2]}" measure_driver "${order[round % 2]}"
 		((failed)) || check "${order[1 - round % 2]}" measure_driver "${order[1 - round % 2]}"
