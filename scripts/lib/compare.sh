@@ -54,11 +54,10 @@ find_scratch() {
 }
 
 unload_driver() {
-	local rport
+	local rports=(/sys/class/srp_remote_ports/*)
 
-	for rport in /sys/class/srp_remote_ports/*; do
-		[[ ! -e $rport ]] || echo 1 >"$rport/delete"
-	done
+	((${#rports[@]} == 1)) || { echo "Another SRP host has appeared, and may be in use."; return 1; }
+	[[ ! -e ${rports[0]} ]] || echo 1 >"${rports[0]}/delete"
 	[[ ! -d /sys/module/ib_srp ]] || within 120 rmmod ib_srp
 }
 
