@@ -100,6 +100,7 @@ firmware_commands() {
 
 # job FIO-OPTION...: sets result to its JSON. It spares the label.
 job() {
+	((!interrupted)) || { echo "Interrupted."; return 1; }
 	result=$(run_fio --name=compare --time_based --runtime="$seconds" --norandommap --bs=4k \
 		--offset=1m --size=$((size - 1))m --rw=randread --output-format=json "$@") &&
 		result="{${result#*\{}"
@@ -172,8 +173,10 @@ print_figures() {
 }
 
 run_comparison() {
-	local figures round order=(in-tree ours)
+	local figures round order=(in-tree ours) interrupted=0
 
+	# Ctrl-C must not leave the map, or the other driver.
+	trap 'interrupted=1' INT
 	figures=$(mktemp) || refuse "cannot make a temporary file"
 	check "labelling the disk" write_label
 	for ((round = 0; round < rounds && !failed; round++)); do
