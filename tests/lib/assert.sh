@@ -23,6 +23,7 @@ assert_true() {
 }
 
 assert_fails() {
+	command -v "$1" >/dev/null || fail "there is no command $1"
 	if "$@"; then
 		fail "'$*' should have failed"
 	fi

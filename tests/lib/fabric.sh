@@ -86,8 +86,9 @@ fabric_up() {
 
 # counter HCA NAME
 counter() {
-	[[ $(<"$SOFTIB/counters") =~ softib$1[^$'\n']*\ $2=([0-9]+) ]]
-	echo "${BASH_REMATCH[1]}"
+	[[ $(<"$SOFTIB/counters") =~ softib$1(\ [^$'\n']*)?\ $2=([0-9]+) ]] ||
+		fail "softib$1 has no counter $2"
+	echo "${BASH_REMATCH[2]}"
 }
 
 # packets NAME=REGEX...: what was logged since "fabric log" and has all these fields.
@@ -95,16 +96,20 @@ packets() {
 	local known='from|to|[sd]lid|sl|pkey|[sd]qp|len|grh|[sd]gid|op|qkey|rkey|syndrome|data|fate'
 
 	known+='|class|method|attr|status|tid|cm|reason|req_([sd]lid|dgid|pkey|sl|tclass|flow|retries|data)'
-	awk -v wanted="$*" -v known="$known" 'BEGIN {
-			n = split(wanted, field, " ")
-			# A misspelt field would match nothing, and so prove any absence.
-			for (i = 1; i <= n; i++)
-				if (field[i] !~ "^(" known ")=.") {
-					print "the packet log has no field like " field[i] > "/dev/stderr"
-					exit 1
-				}
+	awk -v wanted="$*" -v known="$known" '
+		# No output would prove any absence, and a pipe or $(...) loses the status.
+		# A report in the log of the kernel fails the case all the same.
+		function refuse(why) {
+			print "BUG: cannot judge the packets: " why > "/dev/kmsg"
+			exit 1
 		}
-		/^#/ { print > "/dev/stderr"; exit 1 }
+		BEGIN {
+			n = split(wanted, field, " ")
+			for (i = 1; i <= n; i++)
+				if (field[i] !~ "^(" known ")=.")
+					refuse("there is no field like " field[i])
+		}
+		/^#/ { refuse($0) }
 		{ for (i = 1; i <= n; i++) if ($0 !~ " " field[i] "( |$)") next; print }' \
 		"$SOFTIB/packets"
 }

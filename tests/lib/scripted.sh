@@ -45,7 +45,7 @@ read_disk() {
 # write_disk [DD-OPERAND...]: 64 KiB that differ from the last time, and are kept in /run/written.
 write_disk() {
 	dd if=/run/noise of=/run/written bs=64k count=1 skip=$((SRANDOM % 65536))B status=none
-	dd if=/run/written of="$DISK" bs=64k oflag=direct status=none "$@"
+	dd if=/run/written of="$DISK" bs=64k oflag=direct conv=nocreat status=none "$@"
 }
 
 assert_read_back() {

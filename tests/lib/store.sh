@@ -51,7 +51,7 @@ store_has() {
 
 # store_counter NAME COUNTER
 store_counter() {
-	[[ $(<"$STORES/$1/info") =~ \ $2=([0-9]+) ]]
+	[[ $(<"$STORES/$1/info") =~ \ $2=([0-9]+) ]] || fail "the store $1 has no counter $2"
 	echo "${BASH_REMATCH[1]}"
 }
 
