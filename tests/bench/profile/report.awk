@@ -14,7 +14,9 @@ function load_symbols(file,    command, word) {
 }
 
 function count(address, instructions,    low, high, middle, owner) {
-	for (low = 0; low < (high = high == "" ? symbols : high); ) {
+	low = 0
+	high = symbols
+	while (low < high) {
 		middle = int((low + high + 1) / 2)
 		if (start[middle] <= address)
 			low = middle
@@ -31,7 +33,7 @@ function count(address, instructions,    low, high, middle, owner) {
 function print_section(    name, sort) {
 	print "== " title[section]
 	fflush()
-	sort = "sort -rn | head -n " (LINES ? LINES : 60)
+	sort = "sort -rn | head -n 60"
 	for (name in spent)
 		printf "%10.0f  %s\n", spent[name] / units[section], name | sort
 	close(sort)
