@@ -216,9 +216,10 @@ static int do_call(struct hca *hca, const struct args *args)
 	if (args->class == TEST_CLASS)
 		memcpy(class.oui, test_class.oui, sizeof(class.oui));
 	err = ib_gsi_call(hca->client, &call);
-	snprintf(result, sizeof(result), "-%s status=0x%04x errno=%d", error_name(err), call.status,
-		 -err);
-	if (!err)
+	if (err)
+		snprintf(result, sizeof(result), "-%s status=0x%04x errno=%d", error_name(err),
+			 call.status, -err);
+	else
 		snprintf(result, sizeof(result), "ok lid=%u qpn=%u data=%8phN", call.to.lid,
 			 call.to.qpn, data);
 	return 0;

@@ -167,7 +167,8 @@ static int fetch_table(struct connection *c, const struct srp_cmd *cmd, u8 forma
 		c->table[0] = where;
 		return 1;
 	}
-	if (WARN_ON(format != SRP_DATA_DESC_INDIRECT || count > MAX_DESCRIPTORS || in_iu > count))
+	if (WARN_ON(format != SRP_DATA_DESC_INDIRECT || len % sizeof(where) ||
+		    len > sizeof(c->table) || in_iu > count))
 		return -EPROTO;
 	if (in_iu < count) {
 		atomic_inc(&tally.external_tables);
