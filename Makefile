@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-# make [KDIR=DIR] [O=DIR]   build the modules and srpctl, in place or in O
+# make [KDIR=DIR] [O=DIR] [OFED_DIR=DIR|none]
+#                           build the drivers and srpctl, in place or in O
+# make softib               build the software fabric
 # make demo                 log in through redirects in a guest, and use the disk
 # make check                the quick tier, for each edit
 # make test [T=NAME...]     every test, or the named suites or SUITE/CASE
 # make test-debug           the suites of the drivers, whole, under the sanitizers
 # make test-7               I/O and redirects on the newest 7.x kernel
+# make test-kernels [DEBS=DIR]
+#                           compile for each of Debian's series; test the newest, and arm64
+# make kunit                graft the drivers into a kernel tree, and run kunit.py there
 # make install, uninstall   the drivers and srpctl; make install-softib adds the software fabric
-# make deb                  Debian packages, in build/deb
+# make deb, rpm             packages, in build/deb and build/rpm
 # make docs                 the manual as HTML, in build/docs
 # make bench [B=PART...]    us and the in-tree driver side by side; see tests/bench/run --help
 # make differential [SEEDS=200] [SEED=1]
@@ -33,18 +38,24 @@ TOOLS := $(MAKE) -C tools/srpctl $(if $(O),BIN=$(OUT)/bin)
 FAULTS ?= 1000
 SEEDS ?= 200
 
-.PHONY: all modules tools install install-softib uninstall deb clean docs
-.PHONY: demo check test test-debug test-7 lint bench soak differential fuzz coverage
+.PHONY: all headers modules softib tools install install-softib uninstall deb rpm clean docs
+.PHONY: demo check test test-debug test-7 test-kernels kunit lint bench soak differential fuzz coverage
 
 all: modules tools
 
-modules:
+headers:
 	@test -e $(KDIR)/Makefile || { \
 		echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 ifdef O
 	@scripts/link-sources $(OUT)
 endif
+
+modules: headers
 	+$(KBUILD) modules
+
+# Two runs of Kbuild cannot share a folder.
+softib: headers $(if $(filter all modules install,$(MAKECMDGOALS)),modules)
+	+$(KBUILD) SRP_PACKAGE=softib modules
 
 # Without its libraries, srpctl is built where they are.
 # It carries json-c; util-linux has the other.
@@ -54,25 +65,31 @@ tools:
 		scripts/root $(TOOLS) LIBRARIES='-pthread -l:libjson-c.a -lsmartcols'; fi
 
 install: all
+	$(if $(DESTDIR),,scripts/kbuild/check-loadable $(RELEASE) $(KDIR) $(OUT))
 	+$(TOOLS) install
 	install -D -m 644 -t $(UPDATES)/ib-srp $$(find $(OUT)/drivers -name "ib_*.ko")
+	scripts/kbuild/outrank-ofed $(RELEASE) $(DESTDIR)
 	$(DEPMOD)
 
-install-softib: modules
+install-softib: softib
 	install -D -m 644 -t $(UPDATES)/softib $(OUT)/drivers/infiniband/sw/softib/softib.ko
 	$(DEPMOD)
 
 uninstall:
 	+$(TOOLS) uninstall
 	rm -rf $(UPDATES)/ib-srp $(UPDATES)/softib
+	scripts/kbuild/outrank-ofed $(RELEASE) $(DESTDIR)
 	$(DEPMOD)
 
 deb:
 	@scripts/make-deb
 
+rpm:
+	@scripts/make-rpm
+
 clean:
 	+$(TOOLS) clean
-	rm -rf build
+	rm -rf build .probes .ofed
 	find drivers tests \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete
 	rm -f Module.symvers modules.order .*.cmd .*.o
@@ -92,6 +109,12 @@ test-debug:
 
 test-7:
 	@tests/run --kernel 7 io@6.1 redirect
+
+test-kernels:
+	@scripts/test-kernels $(DEBS)
+
+kunit:
+	@scripts/kunit
 
 bench:
 	@tests/bench/run $(B)

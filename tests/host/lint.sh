@@ -22,12 +22,12 @@ test_checkpatch() {
 	local tree
 
 	tree=$(scripts/kernel debug)/build
-	# The compatibility header exists to test the kernel's version, and Scsi_Host is not ours.
-	# Its helper that looks licence tags up works only in a kernel's git tree, so show it none.
+	# Scsi_Host is not our name.
+	# The helper that looks licence tags up works only in a kernel's git tree, so show it none.
 	export GIT_DIR=/nonexistent
 	sources -name '*.[ch]' ! -name '*.mod.c' |
 		xargs -P "$(nproc)" -n 12 "$tree/scripts/checkpatch.pl" --root="$tree" --strict --terse \
-			--no-summary --show-types --ignore LINUX_VERSION_CODE,CAMELCASE --file
+			--no-summary --show-types --ignore CAMELCASE --file
 }
 
 # The files of ib_srp from the top layer down, each with the number of its layer.

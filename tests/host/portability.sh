@@ -10,7 +10,7 @@ builds() {
 
 	kernel=$(scripts/kernel "$1")
 	output=$(make -s -j"$(nproc)" KDIR="$kernel/build" O="$SCRATCH/$1" \
-		KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules 2>&1) || fail "$output"
+		KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES= SRP_PACKAGE='ib-srp softib' "${@:3}" modules 2>&1) || fail "$output"
 	assert_eq "$output" "" "warnings"
 	for module in ulp/srp/ib_srp gsi/ib_gsi{,_pool} ulp/srp_portal/ib_srp_portal sw/softib/softib; do
 		assert_match "$(readelf -h "$SCRATCH/$1/drivers/infiniband/$module.ko")" "$2"

@@ -135,7 +135,7 @@ static ssize_t reconnect_store(struct device *dev, struct device_attribute *attr
 }
 static DEVICE_ATTR_WO(reconnect);
 
-static struct attribute *srp_host_attrs[] = {
+struct attribute *srp_host_attrs[] = {
 	&dev_attr_aborts.attr,
 	&dev_attr_ack_timeout_ms.attr,
 	&dev_attr_allow_ext_sg.attr,

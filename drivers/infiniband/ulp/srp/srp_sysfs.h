@@ -5,6 +5,7 @@
 
 #include <linux/sysfs.h>
 
+extern struct attribute *srp_host_attrs[];
 extern const struct attribute_group *srp_host_groups[], *srp_device_groups[];
 
 #endif
