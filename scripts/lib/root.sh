@@ -2,6 +2,8 @@
 # shellcheck shell=bash disable=SC2034
 # What making a root and entering it have in common.
 
+GUEST_PACKAGES=(opensm infiniband-diags srptools ibverbs-providers
+	mount fio e2fsprogs dmsetup sg3-utils iproute2 perl procps)
 MOUNTS=$CACHE/mnt
 UNSHARE=(unshare --mount --propagation unchanged)
 ((EUID == 0)) || UNSHARE+=(--map-root-user)
