@@ -57,10 +57,9 @@ test_each_layer_of_ib_srp_knows_only_those_below() {
 test_no_calls_in_a_circle() {
 	local module
 
-	make -s -j"$(nproc)" KDIR="$(scripts/kernel 6.12)/build" O="$SCRATCH/build" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= SRP_TESTS=m W=1 modules
+	scripts/vm --kernel 6.12 --prepare
 	for module in sw/softib/softib ulp/srp/ib_srp; do
-		(cd "$SCRATCH/build" && xargs nm -A -P -g <"drivers/infiniband/$module.mod") |
+		(cd build/6.12 && xargs nm -A -P -g <"drivers/infiniband/$module.mod") |
 			awk '$3 == "U" { wants[$1 " " $2]; next } { home[$2] = $1 }
 			     END { for (want in wants) if (split(want, w) && w[2] in home) print w[1], home[w[2]] }' |
 			tsort | grep -c 'main\.o'
@@ -85,9 +84,10 @@ test_shellcheck() {
 test_sparse_and_extra_warnings() {
 	local output
 
+	# This build has W=1, and stops at a warning.
+	scripts/vm --kernel 6.12 --prepare
 	# sparse cannot see guard() release a lock; lockdep checks that in the guests.
-	output=$(make -s -j"$(nproc)" KDIR="$(scripts/kernel 6.12)/build" O="$SCRATCH/build" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= SRP_TESTS=m W=1 C=2 CF='-D__CHECK_ENDIAN__ -Wno-context' 2>&1) ||
+	output=$(MAKEFLAGS='C=2 CF=-D__CHECK_ENDIAN__\ -Wno-context' scripts/vm --kernel 6.12 --prepare 2>&1) ||
 		fail "$output"
 	assert_eq "$output" "" "warnings"
 }
