@@ -111,6 +111,8 @@ test_few_mrs() {
 	local limit=/sys/module/softib/parameters/max_mrs before
 
 	trap 'echo 0 >/sys/module/softib/parameters/max_mrs' EXIT
+	# A host frees its MRs after it has left sysfs, and the last case's may not have yet.
+	reload_initiator
 	before=$(counter 0 mrs)
 	echo $((before + 40)) >$limit
 	assert_refused "$ADD_TARGET" "$(target_line $TARGET ch_count=1)" 'Cannot allocate memory'
@@ -133,7 +135,7 @@ test_8_mib_commands() {
 	login_from 0 max_sect=16384
 	echo 8192 >"$QUEUE/max_sectors_kb"
 	sg=("$QUEUE"/../device/scsi_generic/*)
-	head -c 8M /usr/bin/qemu-system-x86_64 >/run/written
+	head -c 8M /dev/urandom >/run/written
 	fabric log
 	# The block layer would send a direct write a mebibyte at a time.
 	sg_dd if=/run/written "of=/dev/${sg[0]##*/}" bs=512 bpt=16384
