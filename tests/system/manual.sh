@@ -103,11 +103,14 @@ test_portal_and_moving_its_traffic() {
 
 test_multipath() {
 	[[ ! -d /sys/module/ib_srp ]] || rmmod ib_srp
+	echo '# mine' >/etc/multipath.conf
 	follow multipath 1
+	assert_file /etc/multipath.conf '# mine'
 	multipathd_start
 	follow multipath 2
 	wait_for 60 paths_are "active ready active ready"
 	assert_eq "$(cat /sys/class/srp_remote_ports/*/{fast_io_fail,dev_loss}_tmo | xargs)" '0 0 off off'
+	assert_eq "$(multipathd show maps raw format %Q | xargs)" on queueing
 	fabric link softib1/1 silent
 	DISK=/dev/dm-0 verify_io
 	wait_for 30 paths_are "failed faulty active ready"
