@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The HCAs of this machine, which can be plugged in and out. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/moduleparam.h>

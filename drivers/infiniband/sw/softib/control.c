@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The "control" file, which acts on the fabric, and the "counters" file. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/debugfs.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An HCA as ib_core sees it. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/iommu.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ib_srp: a SCSI RDMA Protocol initiator. Parameters, loading and unloading. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
