@@ -29,6 +29,7 @@ static const struct {
 	{ "/etc", "srp_daemon.conf" },
 	{ "/etc", "srp_portal.conf" },
 	{ "/etc", "multipath.conf" },
+	{ "/etc", "multipath/conf.d/*" },
 };
 
 static void add_file(struct json_object *files, const char *path)
