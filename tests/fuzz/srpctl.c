@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Any file of saved connections, any name of an address, and any answer to REPORT LUNS. */
+/* Any saved file of either kind, any name of an address, and any answer to REPORT LUNS. */
+#include <setjmp.h>
 #include <stdarg.h>
 
 #include "address.h"
 #include "config.h"
 #include "luns.h"
+#include "output.h"
+#include "portal.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : __builtin_trap())
 
@@ -41,6 +44,51 @@ char *text_of(const char *format, ...)
 	return checked(text);
 }
 
+/* A list stands in for the C library's tree, whose nodes could not be freed. */
+struct node {
+	const void *key;
+	struct node *next;
+};
+
+void *tfind(const void *key, void *const *list, comparison_fn_t compare)
+{
+	struct node *node = *list;
+
+	while (node && compare(key, node->key))
+		node = node->next;
+	return node;
+}
+
+void *tsearch(const void *key, void **list, comparison_fn_t compare)
+{
+	struct node *node = tfind(key, list, compare);
+
+	if (node)
+		return node;
+	node = checked(malloc(sizeof(*node)));
+	*node = (struct node) { key, *list };
+	*list = node;
+	return node;
+}
+
+/* These three stand in for report.c. */
+static jmp_buf refused;
+static bool may_refuse;
+
+void note(const char *format, ...)
+{
+}
+
+void fail(enum status status, const char *advice, const char *format, ...)
+{
+}
+
+void finish(void)
+{
+	REQUIRE(may_refuse);
+	longjmp(refused, 1);
+}
+
 /* Only report_luns() calls these two. */
 char **host_units(const struct host *host)
 {
@@ -75,6 +123,27 @@ static void edit(struct config *config)
 	reads_back(config, count);
 }
 
+static const char *meaning_of(const struct section *file)
+{
+	return portals_text(plan_portals(file, NULL, true));
+}
+
+/* Portals that were read mean the same once they have been saved and read again. */
+static void save_portals(const char *text, size_t len)
+{
+	bool has_some = text_has_portals(text, len);
+	const struct section *file;
+	const char *saved;
+
+	may_refuse = true;
+	file = parse_portals("input", text, len);
+	check_plan(plan_portals(file, file, false), true, true);
+	may_refuse = false;
+	REQUIRE(has_some == !!file->name);
+	saved = portals_text(file);
+	REQUIRE(equal(meaning_of(file), meaning_of(parse_portals("saved", saved, strlen(saved)))));
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	char *text = memcpy(checked(calloc(1, size + 1)), data, size);
@@ -87,6 +156,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	ip_address(text);
 	if (!parse_config(&config, "input", text, size) && config.count)
 		edit(&config);
+	if (!setjmp(refused))
+		save_portals(text, size);
 	while (allocated_count)
 		free(allocated[--allocated_count]);
 	return 0;
