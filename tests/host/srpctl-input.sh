@@ -68,6 +68,8 @@ test_a_name_in_quotes_survives_saving() {
 
 	saved=$(srpctl portal restore -n - <<<$'version=1\n[portal p]\ndefault_backend=\'"a"\'')
 	assert_eq "$(meaning_of "$saved" | jq -r '.[].default_backend')" '"a"'
+	saved=$(srpctl portal restore -n - <<<$'version=1\n[portal p]\ndefault_backend=" \'a\' "')
+	assert_eq "$(meaning_of "$saved" | jq -r '.[].default_backend')" "'a'"
 }
 
 test_a_bad_file_is_refused_by_line() {

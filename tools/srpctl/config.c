@@ -174,7 +174,7 @@ static const char *take_line(struct config *config, struct ini *ini)
 		return close_connection(config) ?: open_connection(config, &line, at);
 	if (line.kind != INI_SETTING)
 		return NULL;
-	return take_entry(config, &(struct entry) { line.name, trim(line.value), line.comment, at });
+	return take_entry(config, &(struct entry) { line.name, line.value, line.comment, at });
 }
 
 const char *parse_config(struct config *config, const char *path, const char *text, size_t len)

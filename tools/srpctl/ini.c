@@ -59,7 +59,7 @@ static char *unquote(char *value)
 	if (len < 2 || !strchr(QUOTES, *value) || value[len - 1] != *value)
 		return value;
 	value[len - 1] = '\0';
-	return value + 1;
+	return trim(value + 1);
 }
 
 const char *ini_split_setting(char *text, struct ini_line *line)
