@@ -24,7 +24,8 @@ struct file read_file(const char *path)
 		};
 	if (len > MAX_BYTES)
 		return (struct file) {
-			"", 0, STATUS_USAGE, NULL, text_of("%s is larger than %d MiB", path, MAX_MIB)
+			"", 0, STATUS_USAGE, NULL,
+			text_of("%s is larger than %d MiB", path, MAX_MIB)
 		};
 	text[len] = '\0';
 	return (struct file) { text, len };

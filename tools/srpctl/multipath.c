@@ -163,7 +163,8 @@ unsigned int active_paths(const struct map *map)
 bool keeps_active_path(const struct map *map, const struct host *leaving)
 {
 	for (const struct path *path = map->paths; path->node; path++)
-		if (path->dm_state && equal(path->state, "active") && !is_among(leaving, path->host))
+		if (path->dm_state && equal(path->state, "active") &&
+		    !is_among(leaving, path->host))
 			return true;
 	return false;
 }

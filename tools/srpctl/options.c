@@ -65,8 +65,8 @@ const char *parse_line(struct srp_options *options, const char *line)
 /* Timers that fit any parameters fit one of these two. */
 const char *parse_saved_line(struct srp_options *options, const char *line)
 {
-	static const struct srp_params fast_first = { .reconnect_delay = 1, .dev_loss_tmo = -1 };
-	static const struct srp_params loss_first = { .reconnect_delay = 1, .fast_io_fail_tmo = -1 };
+	const struct srp_params fast_first = { .reconnect_delay = 1, .dev_loss_tmo = -1 };
+	const struct srp_params loss_first = { .reconnect_delay = 1, .fast_io_fail_tmo = -1 };
 
 	return parse_with(options, line, &fast_first) ? parse_with(options, line, &loss_first) :
 							NULL;

@@ -26,7 +26,8 @@ static const char *dir_of(const struct section *section)
 {
 	if (section->kind == PORTAL)
 		return text_of(PORTAL_ROOT "/%s", section->name);
-	return text_of(PORTAL_ROOT "/%s/%s/%s", section->portal, groups[section->kind], section->name);
+	return text_of(PORTAL_ROOT "/%s/%s/%s", section->portal, groups[section->kind],
+		       section->name);
 }
 
 bool section_exists(const struct section *section)

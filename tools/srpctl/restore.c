@@ -33,7 +33,7 @@ static void warn_of_timers(const struct config *config)
 
 	for (const struct connection *each = config->connections; each->name; each++)
 		if (parse_line(&options, each->items))
-			note("%s:%zu: connection %s: its timers do not fit the module's; give all three",
+			note("%s:%zu: %s: its timers do not fit the module's; give all three",
 			     config->path, each->first_line + 1, each->name);
 }
 
@@ -56,7 +56,7 @@ void run_restore(const struct request *request)
 	for (login = logins; login->line; login++) {
 		/* That runs several times a minute, so say nothing of what was there. */
 		login->quiet = request->unattended && login->host && !login->is_new;
-		/* This status fails the unit, which then neither retries nor logs out of the rest. */
+		/* That would fail the unit, which then neither retries nor logs out. */
 		if (login->problem.status == STATUS_USAGE && !request->dry_run)
 			login->problem.status = STATUS_FAILED;
 	}
