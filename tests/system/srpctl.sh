@@ -198,6 +198,11 @@ test_connect_through_another_port_and_partition() {
 	says 0 "softib5:1 +$TARGET" connect --port softib5/1 "$TARGET" pkey=8001
 	find_host
 	assert_host pkey=0x8001 path_pkey=0x8001
+	# What is not given is saved as the host has it.
+	echo off >"$RPORT/dev_loss_tmo"
+	srpctl connect --port softib5/1 --save -c /run/saved "$TARGET" "${IDS[@]}" fast_io_fail_tmo=3
+	assert_eq "$(grep -E '^pkey|_tmo' /run/saved | xargs)" \
+		'pkey = 8001 fast_io_fail_tmo = 3 dev_loss_tmo = off'
 }
 
 test_connect_explains_failures() {

@@ -149,15 +149,32 @@ struct login *saved_logins(const struct config *config)
 	return logins;
 }
 
-/* A timer is good only beside the other two, and the module's may be others at the next boot. */
+/* Beside those that were given the host's own, or the next restore would change them. */
+static const char *timers_of(const struct login *login)
+{
+	const char *module_timers = all_timers(&login->options), *line = login->line;
+	struct srp_options options;
+
+	for (char **timer = line_items(module_timers); *timer; timer++)
+		line = text_of("%s=%s,%s", item_name(*timer),
+			       attribute(login->host->rport_dir, item_name(*timer)), line);
+	return parse_line(&options, line) ? module_timers : all_timers(&options);
+}
+
 static const char *line_to_save(const struct login *login, const struct connection *old)
 {
 	const char *line = text_of("%s,initiator_ext=%016llx", login->line,
 				   login->options.initiator_ext);
+	__u64 pkey;
 
+	/* A host that was there may be in another partition than the one that we would try. */
+	if (!login->is_new && !login->host->by_ip && !option_value(login->asked, "pkey") &&
+	    parse_hex(attribute(login->host->dir, "pkey"), &pkey))
+		line = text_of("%s,pkey=%04llx", line, pkey);
 	if (!login->options.has_timeouts)
 		return line;
-	for (char **timer = line_items(all_timers(&login->options)); *timer; timer++)
+	/* A timer is good only beside the other two, and the module's may change. */
+	for (char **timer = line_items(timers_of(login)); *timer; timer++)
 		if (!option_value(line, item_name(*timer)) &&
 		    !option_value(old->items ?: "", item_name(*timer)))
 			line = text_of("%s,%s", line, *timer);
@@ -181,7 +198,8 @@ static bool is_saved_as(const struct login *login, const struct connection *conn
 	const struct srp_options *a = &login->options, *b = &connection->options;
 
 	return a->id_ext == b->id_ext && a->ioc_guid == b->ioc_guid &&
-	       a->initiator_ext == b->initiator_ext && is_port_of(connection, login->port) &&
+	       a->initiator_ext == b->initiator_ext &&
+	       (!login->port || is_port_of(connection, login->port)) &&
 	       !memcmp(&a->dest, &b->dest, sizeof(a->dest)) &&
 	       !memcmp(&a->src, &b->src, sizeof(a->src));
 }
