@@ -267,6 +267,11 @@ test_disconnect_refuses_a_disk_in_use() {
 	login 1
 	exec 7<"$DISK"
 	says 6 "$DISK is open in bash" disconnect --all 7<&-
+	# As in a container, which has a node of its own.
+	cp -a "$DISK" /run/node
+	exec 7</run/node
+	rm /run/node
+	says 6 '/run/node .*is open in bash' disconnect --all 7<&-
 	exec 7<&-
 	loop=$(losetup -f --show "$DISK")
 	says 6 "$DISK backs loop" disconnect --all
@@ -282,6 +287,22 @@ test_disconnect_refuses_a_disk_in_use() {
 	says 0 "live.*live" list
 	says 0 Disconnected disconnect --force "$DISK"
 	absent "$HOST"
+}
+
+# While a disk is open, closing it elsewhere writes nothing out. multipathd counts as no user.
+test_disconnect_loses_no_cached_write() {
+	local holder
+
+	login 1
+	ln -sf "$(command -v sleep)" /run/multipathd
+	/run/multipathd 60 <"$DISK" &
+	holder=$!
+	wait_for 10 file_is "/proc/$holder/comm" multipathd
+	echo "cached $holder" | dd of="$DISK" conv=nocreat status=none
+	says 0 Disconnected disconnect --all
+	kill "$holder"
+	login 1
+	assert_eq "$(head -n 1 "$DISK")" "cached $holder"
 }
 
 test_host_attributes() {

@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <mntent.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 
 #include "multipath.h"
+#include "output.h"
 
 static bool is_node_of(const char *dir, const char *path)
 {
@@ -61,22 +63,35 @@ static const char *find_loop(const char *dir)
 	return NULL;
 }
 
+/* Not by its name, which a container chooses. Only what is cached, as a server may be dead. */
+static bool is_open_node_of(const char *dir, const char *fd)
+{
+	struct statx file;
+	struct stat node;
+
+	if (statx(AT_FDCWD, fd, AT_STATX_DONT_SYNC, STATX_TYPE, &file))
+		return false;
+	node.st_mode = file.stx_mode;
+	node.st_rdev = makedev(file.stx_rdev_major, file.stx_rdev_minor);
+	return node_is_below(&node, dir);
+}
+
 static const char *find_process(const char *dir)
 {
-	char file[PATH_MAX];
-
 	for (char **process = find_paths("/proc", "[0-9]*"); *process; process++) {
 		const char *pid = last_part(*process);
 
 		/* It keeps each disk open to test it, and lets go of one that is removed. */
-		if (equal(attribute(*process, "comm"), "multipathd"))
+		if (equal(attribute(*process, "comm"), "multipathd") ||
+		    strtol(pid, NULL, 10) == getpid())
 			continue;
 		for (char **fd = find_paths(*process, "fd/*"); *fd; fd++) {
-			ssize_t len = readlink(*fd, file, sizeof(file) - 1);
+			char file[PATH_MAX];
+			ssize_t len = is_open_node_of(dir, *fd) ?
+				      readlink(*fd, file, sizeof(file)) : -1;
 
-			file[len < 0 ? 0 : len] = '\0';
-			if (is_node_of(dir, file) && strtol(pid, NULL, 10) != getpid())
-				return text_of("%s is open in %s (process %s)", file,
+			if (len >= 0)
+				return text_of("%.*s is open in %s (process %s)", (int)len, file,
 					       attribute(*process, "comm"), pid);
 		}
 	}
@@ -94,19 +109,32 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/*
+ * Only the last close writes a disk's cache out, and multipathd may keep it open; its removal
+ * would then drop the data. Unlike fsync(), this sends nothing if there is none.
+ */
+static void write_out(const struct disk *disk, int fd)
+{
+	if (sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT))
+		note("%s has lost cached writes: %s", disk->node, strerror(errno));
+}
+
 /* This also finds users that have no name here, such as a mount in another namespace. */
 static const char *claim(const struct disk *disk)
 {
 	static const char **claimed;
 	static size_t count;
+	int fd;
 
 	for (size_t i = 0; i < count; i++)
 		if (equal(claimed[i], disk->dir))
 			return NULL;
 	if (!count)
 		allow_many_files();
-	if (open(disk->node, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC) >= 0) {
+	fd = open(disk->node, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
+	if (fd >= 0) {
 		*APPEND(claimed, count) = disk->dir;
+		write_out(disk, fd);
 		return NULL;
 	}
 	if (errno == EBUSY)
