@@ -2,43 +2,31 @@
 # shellcheck shell=bash
 # KUnit's results as cases of a suite, each named KUNIT-SUITE.KUNIT-CASE.
 
-RESULTS=/sys/kernel/debug/kunit
+VERDICTS=$SCRATCH/kunit.verdicts
+REPORT=$SCRATCH/kunit.report
 
 # kunit_load MODULE...: run those of their cases that were asked for.
 kunit_load() {
+	local results
+
 	# KUnit's filter takes one pattern.
-	[[ $CASES == *,* ]] || printf %s "$CASES" >/sys/module/kunit/parameters/filter_glob
+	[[ $CASES == *,* ]] || printf %s "${CASES%.all}" >/sys/module/kunit/parameters/filter_glob
 	modprobe -a "$@"
-	[[ $CASES != "*" || $(kunit_cases) ]] || fail "KUnit ran nothing"
-}
-
-kunit_cases() {
-	local files=("$RESULTS"/*/results)
-
-	[[ -e ${files[0]} ]] || return 0
-	awk '/^    # Subtest:/ { suite = $3 }
-	     /^    (not )?ok / { print suite "." ($1 == "not" ? $4 : $3) }' "${files[@]}"
+	results=(/sys/kernel/debug/kunit/*/results)
+	: >"$VERDICTS"
+	[[ ! -e ${results[0]} ]] || PYTHONPATH=/lib/modules/$(uname -r)/build/tools/testing/kunit \
+		python3 -S tests/lib/kunit_verdicts.py "$VERDICTS" "${results[@]}" >"$REPORT"
+	[[ $CASES != "*" || -s $VERDICTS ]] || fail "KUnit ran nothing"
 }
 
 # kunit_verdict SUITE.CASE, or SUITE.all for the whole of it.
 kunit_verdict() {
-	local results
-
-	results=$(<"$RESULTS/${1%.*}/results")$'\n'
-	if [[ $1 == *.all ]]; then
-		[[ $results == *$'\n'"ok 1 ${1%.*}"$'\n' ]] && return
-		fail "$(grep "not ok" <<<"$results")"
-	fi
-	[[ $results =~ $'\n'\ {4}ok\ [0-9]+\ ${1#*.}$'\n' ]] && return
-	grep -A 4 -E "# ${1#*.}:" <<<"$results"
-	fail "KUnit reports a failure"
+	grep -qxF "$1 SUCCESS" "$VERDICTS" && return
+	grep -vF '[PASSED]' "$REPORT" | grep -F -A 30 -m 1 "= ${1%.*} ("
+	fail "KUnit's verdict: $(grep -F "$1 " "$VERDICTS")"
 }
 
 # Judging a case costs more than running it, so a full run has one for each KUnit suite.
 kunit_list() {
-	if [[ $CASES == "*" ]]; then
-		kunit_cases | sed 's/[.].*/.all/' | uniq
-	else
-		kunit_cases
-	fi
+	cut -d ' ' -f 1 "$VERDICTS" | if [[ $CASES == "*" ]]; then grep '\.all$'; else cat; fi
 }

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Every KUnit module in tests/kunit that needs no fabric.
 # guest debug: --kernel debug --icount
+# packages: python3
 
 . tests/lib/kunit.sh
 
