@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 # make [BIN=DIR]   build srpctl, here or in BIN
-# make install     with its manual page, bash completion, systemd units and udev rule
+# make install     with its manual page, bash completion, systemd units, udev rule
+#                  and hooks for the initramfs
 
 BIN ?= .
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 RULESDIR ?= $(PREFIX)/lib/udev/rules.d
+# Neither generator looks below /usr/local, and dracut has no folder in /etc for a module.
+INITRAMFSDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/share,/etc)/initramfs-tools
+DRACUTDIR ?= /usr/lib/dracut
 CFLAGS ?= -O2
 DEFINES := -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -DSRP_VERSION='"$(shell cat ../../VERSION)"'
 # The kernel's code compares signed with unsigned freely.
@@ -24,6 +28,9 @@ MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/srpctl.8
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/srpctl
 UNITS := $(wildcard *.service *.timer)
 RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
+CONNECT_ROOT := $(DESTDIR)$(PREFIX)/lib/srpctl/connect-root
+HOOK := $(DESTDIR)$(INITRAMFSDIR)/hooks/srp
+DRACUT_MODULE := $(DESTDIR)$(DRACUTDIR)/modules.d/95srp
 
 .PHONY: check-libraries install uninstall clean
 
@@ -45,9 +52,15 @@ install: $(BIN)/srpctl
 	install -D -m 644 srpctl.rules $(RULE)
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(UNITS)
 	sed -i 's|/usr/sbin/srpctl|$(PREFIX)/sbin/srpctl|' $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
+	install -D initramfs/connect-root $(CONNECT_ROOT)
+	install -D initramfs/initramfs-tools-hook $(HOOK)
+	install -D initramfs/dracut-module.sh $(DRACUT_MODULE)/module-setup.sh
+	install -D initramfs/dracut-job.sh $(DRACUT_MODULE)/srp.sh
+	sed -i 's|prefix=/usr$$|prefix=$(PREFIX)|' $(HOOK) $(DRACUT_MODULE)/module-setup.sh
 
 uninstall:
 	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(RULE) $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
+	rm -rf $(dir $(CONNECT_ROOT)) $(HOOK) $(DRACUT_MODULE)
 
 clean:
 	rm -f $(BIN)/srpctl
