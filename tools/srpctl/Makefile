@@ -30,6 +30,7 @@ UNITS := $(wildcard *.service *.timer)
 RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
 CONNECT_ROOT := $(DESTDIR)$(PREFIX)/lib/srpctl/connect-root
 HOOK := $(DESTDIR)$(INITRAMFSDIR)/hooks/srp
+BOOT_SCRIPT := $(DESTDIR)$(INITRAMFSDIR)/scripts/init-premount/srp
 DRACUT_MODULE := $(DESTDIR)$(DRACUTDIR)/modules.d/95srp
 
 .PHONY: check-libraries install uninstall clean
@@ -54,13 +55,14 @@ install: $(BIN)/srpctl
 	sed -i 's|/usr/sbin/srpctl|$(PREFIX)/sbin/srpctl|' $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
 	install -D initramfs/connect-root $(CONNECT_ROOT)
 	install -D initramfs/initramfs-tools-hook $(HOOK)
+	install -D initramfs/initramfs-tools-script $(BOOT_SCRIPT)
 	install -D initramfs/dracut-module.sh $(DRACUT_MODULE)/module-setup.sh
 	install -D initramfs/dracut-job.sh $(DRACUT_MODULE)/srp.sh
 	sed -i 's|prefix=/usr$$|prefix=$(PREFIX)|' $(HOOK) $(DRACUT_MODULE)/module-setup.sh
 
 uninstall:
 	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(RULE) $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
-	rm -rf $(dir $(CONNECT_ROOT)) $(HOOK) $(DRACUT_MODULE)
+	rm -rf $(dir $(CONNECT_ROOT)) $(HOOK) $(BOOT_SCRIPT) $(DRACUT_MODULE)
 
 clean:
 	rm -f $(BIN)/srpctl
