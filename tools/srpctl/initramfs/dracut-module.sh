@@ -27,6 +27,10 @@ install() {
 	cat "$dracutsysrootdir$file" >"$initdir$file"
 	inst_binary "$srp_prefix/sbin/srpctl" /usr/sbin/srpctl
 	inst_script "$srp_prefix/lib/srpctl/connect-root" /usr/sbin/srp-connect-root
+	# Debian 12's dracut leaves these out, and multipathd does not start without them.
+	if dracut_module_included multipath; then
+		inst_multiple -o '/usr/lib/multipath/*'
+	fi
 	inst_hook initqueue/settled 50 "$moddir/srp.sh"
 	dracut_need_initqueue
 }
