@@ -5,8 +5,8 @@
 
 LAB=$SCRATCH/lab
 
-# boot GUEST SCRIPT [OPTION-OF-scripts/vm...]: the first "on" waits for it.
-boot() {
+# power_on GUEST ARGUMENT-OF-scripts/vm...
+power_on() {
 	local dir=$LAB/$1 other=target
 
 	[[ $1 != target ]] || other=initiator
@@ -14,10 +14,15 @@ boot() {
 	rm -rf "$dir"
 	mkdir -p "$dir"
 	scripts/vm --cpus 1 --timeout 900 --share "$dir" --console "$dir/console" \
-		--pidfile "$dir/qemu" --cable "$dir/cable,$LAB/$other/cable" "${@:3}" \
-		tests/lib/lab-agent "$2" >"$dir/log" 2>&1 &
+		--pidfile "$dir/qemu" --cable "$dir/cable,$LAB/$other/cable" "${@:2}" \
+		>"$dir/log" 2>&1 &
 	echo $! >"$dir/vm"
 	disown
+}
+
+# boot GUEST SCRIPT [OPTION-OF-scripts/vm...]: the first "on" waits for it.
+boot() {
+	power_on "$1" "${@:3}" tests/lib/lab-agent "$2"
 }
 
 is_off() {
