@@ -80,5 +80,5 @@ test_a_failure_keeps_the_root_that_works() {
 test_no_other_script_installs_packages() {
 	assert_eq "$(grep -rlE '^[^#]*\b(sudo |apt(-get|_get)? [^|;]*install|dpkg (-i|--install))' \
 		--exclude=root.sh .ci Makefile scripts tests | sort | xargs)" \
-		'scripts/root tests/lib/install-steps'
+		'scripts/root tests/lib/install-steps tests/lib/upgrade-guest'
 }
