@@ -30,7 +30,7 @@ install_host() {
 	mkdir -p "$1/etc/modprobe.d"
 	printf '%s\n' version=1 '[connection one]' "$(path 1)" '[connection two]' "$(path 2)" |
 		tr , '\n' >"$1/etc/srp_connections.conf"
-	{ blocks multipath 1 && blocks root 4; } | sed "s|/etc/|$1&|" | bash -e
+	blocks multipath 1 | sed "s|/etc/|$1&|" | bash -e
 }
 
 make_root_disk() {

@@ -28,8 +28,8 @@ hosts_are() {
 
 # One map, named mpatha, of every path.
 configure_multipath() {
-	printf 'defaults {\n %s\n %s\n %s\n %s\n}\n' 'find_multipaths no' 'user_friendly_names yes' \
-		'no_path_retry queue' 'polling_interval 1' >/etc/multipath.conf
+	printf '%s\n' 'defaults {' 'find_multipaths no' 'user_friendly_names yes' 'polling_interval 1' '}' \
+		'overrides {' 'no_path_retry queue' '}' >/etc/multipath.conf
 }
 
 map_has_paths() {
