@@ -24,6 +24,12 @@ for kernel in /lib/modules/*; do \
 	fi \
 done
 
+%define refuse_if_root_is_on_srp() \
+if [ "$1" -eq 0 ] && [ -e /etc/srp_root.conf ]; then \
+	echo "This host may need the package to boot. If it does not, delete /etc/srp_root.conf first." >&2 \
+	exit 1 \
+fi
+
 # An initramfs that holds ib_srp must get the one now in force.
 %define refresh_initramfs() \
 for image in /boot/initramfs-*.img; do \
@@ -113,6 +119,7 @@ install -D -m 644 scripts/kbuild/ib-srp.force \
 chmod -R u=rwX,go=rX %{buildroot} Documentation LICENSE
 
 %preun dkms
+%refuse_if_root_is_on_srp
 %dkms_remove ib-srp
 
 %postun dkms
@@ -132,6 +139,7 @@ chmod -R u=rwX,go=rX %{buildroot} Documentation LICENSE
 # Not systemd's macros: to stop a unit would log out, or take a portal down.
 # Its own file triggers have it read the new units.
 %preun -n srpctl
+%refuse_if_root_is_on_srp
 if [ "$1" -eq 0 ]; then
 	systemctl --no-reload disable srp-portal.service srp-restore.service || :
 fi

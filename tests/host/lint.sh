@@ -77,7 +77,7 @@ test_mypy() {
 test_shellcheck() {
 	{
 		sources -name '*.sh'
-		sources ! -name '*.*' | xargs grep -lIE '^#!.*sh$'
+		sources '(' ! -name '*.*' -o -path './debian/*' ')' | xargs grep -lIE '^#!.*sh$'
 	} | xargs shellcheck -x -f gcc
 }
 

@@ -150,6 +150,12 @@ test_srpctl_comes_and_goes() {
 	assert_file "$SCRATCH/make-uninstall.files" ""
 }
 
+# Once by make, and once by each of four packages. The steps that follow show that all has stayed.
+test_removal_is_refused_with_root_on_srp() {
+	assert_file "$SCRATCH/not-refused" ""
+	assert_eq "$(grep -c 'delete /etc/srp_root.conf first' "$SCRATCH/refusals")" 5 refusals
+}
+
 test_versions_agree() {
 	assert_eq "$(dpkg-parsechangelog -S Version)" "$OURS" debian/changelog
 	assert_eq "$(rpmspec --query --srpm --qf '%{version}' rpm/ib-srp.spec)" "$OURS" rpm/ib-srp.spec
