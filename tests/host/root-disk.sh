@@ -111,10 +111,10 @@ boot_initiator() {
 		"lib/modules/$RELEASE/updates/ib_srp.ko"
 	dd if="$SCRATCH/pristine" of="$SCRATCH/disk" bs=1M conv=notrunc status=none
 	power_on initiator --initrd "$SCRATCH/initrd" \
-		--append "root=/dev/mapper/$WWID ro net.ifnames=0 $*"
+		--append "root=/dev/disk/by-id/dm-uuid-mpath-$WWID ro net.ifnames=0 $*"
 	finish "$(<"$SCRATCH/target-up")"
 	start_on initiator true
-	(wait_for 600 has_ended "$JOB" && finish "$JOB") || fail "$(tail -n 30 "$CONSOLE")"
+	(wait_for 200 has_ended "$JOB" && finish "$JOB") || fail "$(tail -n 30 "$CONSOLE")"
 }
 
 # With a file that only a clean shutdown saves.
@@ -174,7 +174,8 @@ test_initramfs_tools_with_the_saved_file() {
 
 test_dracut_with_kernel_arguments() {
 	{ echo touch /etc/srp_root.conf && blocks root 3; } | build_image /usr/local
-	boot_initiator "rd.srp=$(path 1)" "rd.srp=$(path 2)"
+	grep etc/modprobe.d/srp-multipath.conf "$SCRATCH/contents"
+	boot_initiator "rd.srp=$(path 1)" "rd.srp=\"$(path 2)\""
 	lose_a_cable_and_power_off 2
 }
 
@@ -191,7 +192,8 @@ test_boot_with_paths_missing() {
 	lose_a_cable_and_power_off 1
 }
 
-# Without a file an image has no driver or tool of ours, and a wrong file does not replace that image.
+# Without a file an image has no driver or tool of ours, and neither a wrong file nor
+# the kernel's own driver replaces that image.
 test_generators_without_a_good_file() {
 	local block command
 
@@ -202,8 +204,13 @@ test_generators_without_a_good_file() {
 			cp $IMAGE good
 			printf 'version = 1\\nwrong\\n' >/etc/srp_root.conf
 			if $command 2>refusal; then exit 1; fi
+			: >/etc/srp_root.conf
+			mount -t tmpfs none /lib/modules/$RELEASE/updates
+			cp /lib/modules/$RELEASE/{kernel/drivers/infiniband/ulp/srp/ib_srp.ko,updates}
+			if $command 2>>refusal; then exit 1; fi
 			cmp $IMAGE good
 		END
+		grep "is not built for Linux $RELEASE" "$SCRATCH/refusal"
 		grep /etc/srp_root.conf:2: "$SCRATCH/refusal"
 		grep -x init "$SCRATCH/contents"
 		assert_fails grep -E 'srpctl|srp_root|ib_srp.ko|srp-connect|srp.sh' "$SCRATCH/contents"

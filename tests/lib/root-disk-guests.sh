@@ -36,7 +36,8 @@ active_paths_are() {
 assert_booted() {
 	local hosts=(/sys/class/scsi_host/*) host
 
-	grep "^/dev/mapper/$WWID / ext4 rw" /proc/mounts
+	grep ' / ext4 rw' /proc/mounts
+	assert_eq "$(stat -c %Hd:%Ld /)" "$(dmsetup info -c --noheadings -o major,minor $WWID)" "the root"
 	assert_eq ${#hosts[@]} "$1" hosts
 	for host in "${hosts[@]}"; do
 		assert_file "$host/orig_dgid" "$(gid_of $FRONT)"

@@ -28,7 +28,7 @@ MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/srpctl.8
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/srpctl
 UNITS := $(wildcard *.service *.timer)
 RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
-CONNECT_ROOT := $(DESTDIR)$(PREFIX)/lib/srpctl/connect-root
+HELPERS := $(DESTDIR)$(PREFIX)/lib/srpctl
 HOOK := $(DESTDIR)$(INITRAMFSDIR)/hooks/srp
 BOOT_SCRIPT := $(DESTDIR)$(INITRAMFSDIR)/scripts/init-premount/srp
 DRACUT_MODULE := $(DESTDIR)$(DRACUTDIR)/modules.d/95srp
@@ -53,16 +53,19 @@ install: $(BIN)/srpctl
 	install -D -m 644 srpctl.rules $(RULE)
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(UNITS)
 	sed -i 's|/usr/sbin/srpctl|$(PREFIX)/sbin/srpctl|' $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
-	install -D initramfs/connect-root $(CONNECT_ROOT)
+	install -D -t $(HELPERS) initramfs/check-root initramfs/connect-root
 	install -D initramfs/initramfs-tools-hook $(HOOK)
 	install -D initramfs/initramfs-tools-script $(BOOT_SCRIPT)
 	install -D initramfs/dracut-module.sh $(DRACUT_MODULE)/module-setup.sh
 	install -D initramfs/dracut-job.sh $(DRACUT_MODULE)/srp.sh
-	sed -i 's|prefix=/usr$$|prefix=$(PREFIX)|' $(HOOK) $(DRACUT_MODULE)/module-setup.sh
+	sed -i 's|prefix=/usr$$|prefix=$(PREFIX)|' $(HOOK) $(DRACUT_MODULE)/module-setup.sh \
+		$(HELPERS)/check-root
 
 uninstall:
+	@test ! -e $(DESTDIR)/etc/srp_root.conf || { echo "This host may need the driver to boot." \
+		"If it does not, delete /etc/srp_root.conf first." >&2; exit 1; }
 	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(RULE) $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
-	rm -rf $(dir $(CONNECT_ROOT)) $(HOOK) $(BOOT_SCRIPT) $(DRACUT_MODULE)
+	rm -rf $(HELPERS) $(HOOK) $(BOOT_SCRIPT) $(DRACUT_MODULE)
 
 clean:
 	rm -f $(BIN)/srpctl

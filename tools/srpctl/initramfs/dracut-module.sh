@@ -18,18 +18,24 @@ installkernel() {
 install() {
 	local file=/etc/srp_root.conf
 	local srp_prefix=/usr
+	local options
 
-	# A file that is wrong must not replace an image that boots.
-	if ! "$srp_prefix/sbin/srpctl" restore --dry-run "$dracutsysrootdir$file" >/dev/null; then
-		dfatal "$file is wrong"
+	if ! "$srp_prefix/lib/srpctl/check-root" "$dracutsysrootdir$file" "$kernel"; then
+		dfatal "The image could not log in to the root disk."
 		exit 1
 	fi
 	cat "$dracutsysrootdir$file" >"$initdir$file"
 	inst_binary "$srp_prefix/sbin/srpctl" /usr/sbin/srpctl
 	inst_script "$srp_prefix/lib/srpctl/connect-root" /usr/sbin/srp-connect-root
-	# Debian 12's dracut leaves these out, and multipathd does not start without them.
+	# The module stays as it is loaded here, and only a host-only image gets its parameters.
+	for options in "$dracutsysrootdir"/etc/modprobe.d/*.conf; do
+		! grep -qs 'ib[-_]srp' "$options" || inst_simple "${options#"$dracutsysrootdir"}"
+	done
 	if dracut_module_included multipath; then
+		# Debian 12's dracut leaves these out, and multipathd does not start without them.
 		inst_multiple -o '/usr/lib/multipath/*'
+		# With dracut 059 this starts multipathd again, which cancels the switch to the root.
+		rm -f "$initdir"/etc/systemd/system/sockets.target.wants/multipathd.socket
 	fi
 	inst_hook initqueue/settled 50 "$moddir/srp.sh"
 	dracut_need_initqueue
