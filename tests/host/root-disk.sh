@@ -173,7 +173,10 @@ test_initramfs_tools_with_the_saved_file() {
 }
 
 test_dracut_with_kernel_arguments() {
-	{ echo touch /etc/srp_root.conf && blocks root 3; } | build_image /usr/local
+	{
+		echo touch /etc/srp_root.conf
+		blocks root 3
+	} | build_image /usr/local
 	grep etc/modprobe.d/srp-multipath.conf "$SCRATCH/contents"
 	boot_initiator "rd.srp=$(path 1)" "rd.srp=\"$(path 2)\""
 	lose_a_cable_and_power_off 2
