@@ -17,7 +17,7 @@ case_setup() {
 	cd "$SCRATCH/root" || return
 	cp /bin/busybox "$SCRIPTS"/{check,connect}-root bin
 	busybox --list | grep -vx busybox | xargs -I {} ln -s busybox bin/{}
-	ln -s ../sbin usr
+	ln -s ../bin ../sbin usr
 	echo 5.00 5.00 >proc/uptime
 	stand_in modprobe ''
 	stand_in udevadm ''

@@ -78,7 +78,9 @@ test_a_failure_keeps_the_root_that_works() {
 }
 
 test_no_other_script_installs_packages() {
-	assert_eq "$(grep -rlE '^[^#]*\b(sudo |apt(-get|_get)? [^|;]*install|dpkg (-i|--install))' \
+	local apt='apt(-get|_get)? [^|;]*install(?! --download-only)'
+
+	assert_eq "$(grep -rlP "^[^#]*\b(sudo |$apt|dpkg (-i|--install))" \
 		--exclude=root.sh .ci Makefile scripts tests | sort | xargs)" \
 		'scripts/root tests/lib/install-steps tests/lib/upgrade-guest'
 }

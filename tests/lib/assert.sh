@@ -49,6 +49,22 @@ assert_refused() {
 	assert_match "$message" "$3"
 }
 
+# preload PROGRAM...: under --icount, each wait for the host's disk makes the clock leap, and even
+# opening a cached file or following a link is one. Touching either copies it into the guest's
+# own layer.
+preload() {
+	local program files
+
+	mapfile -t files < <(type -P "$@")
+	mapfile -t -O $# files < <(ldd "${files[@]}" | sed -n 's|.*[[:space:]]\(/[^ ]*\).*|\1|p' | sort -u)
+	touch -c /etc/ld.so.cache "${files[@]}"
+	touch -ch /bin /lib /lib64 /etc/alternatives/awk "${files[@]}"
+	cat "$BASH" >/dev/null
+	for program; do
+		"$program" --version >/dev/null 2>&1 || true
+	done
+}
+
 # The guest's clock, without starting a program. Under --icount it counts instructions.
 start_clock() {
 	clock_started=${EPOCHREALTIME/./}

@@ -4,20 +4,6 @@
 
 SCRIPTED=/sys/module/srp_scripted/parameters
 
-# preload PROGRAM...: under --icount, each wait for the host's disk makes the clock leap, and even
-# opening a cached file is one. Touching a file copies it into the guest's own layer.
-preload() {
-	local program programs
-
-	programs=$(type -P "$@")
-	# shellcheck disable=SC2046,SC2086
-	touch -c /etc/ld.so.cache $programs $(ldd $programs | grep -o '[[:space:]]/[^ ]*' | sort -u)
-	cat "$BASH" >/dev/null
-	for program; do
-		"$program" --version >/dev/null 2>&1 || true
-	done
-}
-
 scripted_load() {
 	modprobe srp_scripted
 	note_resources

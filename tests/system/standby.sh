@@ -29,6 +29,7 @@ suite_setup() {
 	target_lun "$(gid_of 5)" 0 rd_mcp_0/other
 	echo 1 >"$tpg/enable"
 	load_initiator
+	preload dd
 }
 
 case_setup() {

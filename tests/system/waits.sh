@@ -58,6 +58,22 @@ assert_reconnects_with() {
 	assert_file "$RPORT/state" running
 }
 
+requests_to_the_host() {
+	[[ $(</proc/interrupts) =~ ([0-9]+)\ [^$'\n']*virtio0-requests ]] || fail "no 9p interrupt"
+	echo "${BASH_REMATCH[1]}"
+}
+
+# Each would be a leap of the clock that the other cases read.
+test_preloaded_programs_do_not_wait_for_the_host() {
+	local before
+
+	connect 2
+	before=$(requests_to_the_host)
+	round_trip
+	sg_raw "$DISK" 0 0 0 0 0 0
+	assert_eq "$(requests_to_the_host)" "$before"
+}
+
 test_each_rep_is_late() {
 	local ms
 
