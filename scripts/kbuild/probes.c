@@ -6,7 +6,7 @@
  * If a section NEEDS_X does not, the build stops with the words of its comment.
  */
 #define IS(value, type) _Static_assert(__builtin_types_compatible_p(__typeof__(value), type), "")
-#define MEMBER(type, member) (((type *)0)->member)
+#define MEMBER(name, member) typeof_member(struct name, member)
 
 #if defined(NEEDS_COMPILER) /* its headers do not compile with this compiler */
 #include <linux/module.h>
@@ -32,12 +32,12 @@ void probe(struct mutex *mutex, struct rw_semaphore *rwsem, spinlock_t *lock)
 #include <scsi/scsi_cmnd.h>
 #include <scsi/scsi_host.h>
 IS(scsi_done, void (struct scsi_cmnd *));
-IS(MEMBER(struct scsi_cmnd, submitter), enum scsi_cmnd_submitter);
-IS(MEMBER(struct scsi_host_template, map_queues), void (*)(struct Scsi_Host *));
+IS(MEMBER(scsi_cmnd, submitter), enum scsi_cmnd_submitter);
+IS(MEMBER(scsi_host_template, map_queues), void (*)(struct Scsi_Host *));
 
 #elif defined(NEEDS_RDMA) /* its RDMA core is older than that of Linux 6.1 */
 #include <rdma/ib_cm.h>
-IS(MEMBER(struct ib_device_attr, kernel_cap_flags), u64);
+IS(MEMBER(ib_device_attr, kernel_cap_flags), u64);
 IS(ib_cm_listen, int (struct ib_cm_id *, __be64));
 
 #elif defined(HAS_UNALIGNED_H)
@@ -56,13 +56,13 @@ void *probe = hrtimer_setup;
 
 #elif defined(HAS_CQ_ATTRS)
 #include <rdma/ib_verbs.h>
-IS(MEMBER(struct ib_device_ops, create_cq),
-   int (*)(struct ib_cq *, const struct ib_cq_init_attr *, struct uverbs_attr_bundle *));
+int (*wanted)(struct ib_cq *, const struct ib_cq_init_attr *, struct uverbs_attr_bundle *);
+IS(MEMBER(ib_device_ops, create_cq), __typeof__(wanted));
 
 #elif defined(HAS_DMAH)
 #include <rdma/ib_verbs.h>
-IS(MEMBER(struct ib_device_ops, reg_user_mr),
-   struct ib_mr *(*)(struct ib_pd *, u64, u64, u64, int, struct ib_dmah *, struct ib_udata *));
+struct ib_mr *(*wanted)(struct ib_pd *, u64, u64, u64, int, struct ib_dmah *, struct ib_udata *);
+IS(MEMBER(ib_device_ops, reg_user_mr), __typeof__(wanted));
 
 #elif defined(HAS_UMEM_GET_VA)
 #include <rdma/ib_umem.h>
@@ -86,7 +86,7 @@ int probe(void)
 
 #elif defined(HAS_CONST_HOST_TEMPLATE)
 #include <scsi/scsi_host.h>
-IS(MEMBER(struct Scsi_Host, hostt), const struct scsi_host_template *);
+IS(MEMBER(Scsi_Host, hostt), const struct scsi_host_template *);
 
 #elif defined(HAS_SHOST_GROUPS)
 #include <scsi/scsi_host.h>
@@ -106,8 +106,8 @@ int probe = SCSI_EH_RESET_TIMER;
 
 #elif defined(HAS_QC_STATUS)
 #include <scsi/scsi_host.h>
-IS(MEMBER(struct scsi_host_template, queuecommand),
-   enum scsi_qc_status (*)(struct Scsi_Host *, struct scsi_cmnd *));
+enum scsi_qc_status (*wanted)(struct Scsi_Host *, struct scsi_cmnd *);
+IS(MEMBER(scsi_host_template, queuecommand), __typeof__(wanted));
 
 #elif defined(HAS_EXEC_CMD_OPS)
 #include <target/target_core_backend.h>
