@@ -4,7 +4,8 @@
 # make softib               build the software fabric
 # make demo                 log in through redirects in a guest, and use the disk
 # make check                the quick tier, for each edit
-# make test [T=NAME...]     every test, or the named suites or SUITE/CASE
+# make test [T=NAME...]     all but the slow tests, or the named suites or SUITE/CASE
+# make test-slow            the slow tests
 # make test-debug           the suites of the drivers, whole, under the sanitizers
 # make test-7               I/O and redirects on the newest 7.x kernel
 # make test-kernels [DEBS=DIR]
@@ -39,7 +40,8 @@ FAULTS ?= 1000
 SEEDS ?= 200
 
 .PHONY: all headers modules softib tools install install-softib uninstall deb rpm clean docs
-.PHONY: demo check test test-debug test-7 test-kernels kunit lint bench soak differential fuzz coverage
+.PHONY: demo check test test-slow test-debug test-7 test-kernels kunit lint
+.PHONY: bench soak differential fuzz coverage
 
 all: modules tools
 
@@ -102,6 +104,9 @@ check:
 
 test:
 	@tests/run $(T)
+
+test-slow:
+	@tests/run --slow
 
 test-debug:
 	@set -f; tests/run --kernel debug channels fence gsi hold identity redirect standby \

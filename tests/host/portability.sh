@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # The modules build and link without a warning against Debian's 6.1 for other architectures.
+# slow: 32_bit big_endian
 # packages: gcc-s390x-linux-gnu
 # kernels: i386 s390x
 

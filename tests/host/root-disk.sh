@@ -2,9 +2,8 @@
 # shellcheck shell=bash
 # A guest whose root is a multipath SRP disk, behind a portal in another guest. It boots from
 # the images that the manual's commands build, under systemd, udev and multipathd.
-# For want of time only two cases run unasked; "root-disk/*" names them all.
 # guests: 2 6.12
-# cases for host: hooks_are_idle_without_the_file initramfs_tools_with_the_saved_file
+# slow: dracut_with_kernel_arguments boot_with_paths_missing generators_without_a_good_file
 # packages: dracut-core initramfs-tools multipath-tools-boot systemd udev
 
 . tests/lib/lab.sh

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # A machine of two nodes, and the hardware check's comparison with the in-tree driver.
 # guest numa: --kernel 6.12 --numa
+# slow: comparison comparison_writes_to_no_other_disk
 # packages: sg3-utils dmsetup jq
 
 . tests/lib/fabric.sh

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Logins by IP address, over the kernel's own software devices.
 # guest debug: --kernel debug --icount
+# slow: rxe_ipv6_with_a_scope siw_ipv6
 # packages: iproute2
 
 . tests/lib/target.sh
