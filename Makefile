@@ -109,7 +109,7 @@ test-slow:
 	@tests/run --slow
 
 test-debug:
-	@set -f; tests/run --kernel debug channels fence gsi hold identity redirect standby \
+	@set -f; tests/run --kernel debug channels copy fence gsi hold identity redirect standby \
 		io@debug/* portal@debug/* recovery@harsh
 
 test-7:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Small commands, whose data is copied: what they cost, and what a bad target can do to them.
-# guest debug: --kernel debug --icount
+# guest stock: --kernel 6.12 --icount
 # packages: sg3-utils
 
 . tests/lib/fabric.sh

@@ -5,6 +5,7 @@
 # runs many.
 # guest 1-3-connectx: --kernel 6.12 --icount
 # guest 4-3-harsh: --kernel 6.12 --icount
+# slow guests: 4-3-harsh
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh

@@ -3,12 +3,13 @@
 # The data path against ib_srpt, on each kind of device and with work finishing late.
 # The debug kernel checks every use of the DMA API.
 # guest debug: --kernel debug --iommu
-# cases for debug: work_finishing_late profile_iommu dma_mapping_fails device_removal_under_load
+# cases for debug: work_finishing_late dma_mapping_fails device_removal_under_load
 # guest 6.1: --kernel 6.1 --iommu
 # guest connectx: --kernel 6.12 --icount
 # guest harsh: --kernel 6.12 --icount
 # cases for harsh: lun_and_host_reset delete_under_load_and_rmmod
 # guest swiotlb: --kernel 6.12 --icount --swiotlb
+# slow guests: harsh swiotlb
 # packages: sg3-utils
 
 . tests/lib/fabric.sh

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # softib under OpenSM: each of its rules, broken by tests/kunit/softib, and its control file.
 # guest debug: --kernel debug --icount
+# slow guests: debug
 # packages: python3
 
 . tests/lib/fabric.sh

@@ -3,6 +3,7 @@
 # Slow peers and mere hints of trouble, with default settings.
 # softib1 has the scripted target, softib2 has ib_srpt, and softib3 is a portal.
 # guest stock: --kernel 6.12 --icount
+# slow: long_outage_neither_backs_off_nor_fills_the_log 256_units_are_checked_in_half_a_second
 # packages: sg3-utils iproute2 perl
 
 . tests/lib/fabric.sh
