@@ -4,6 +4,7 @@
 # The initiator runs 6.12 and the target 6.1, until one case swaps them.
 # guests: 2 6.12 6.1
 # slow: delay_loss_and_repeats initiator_loses_power reboot_with_dirty_disks_and_kernels_swapped
+# slow: swap_and_writeback_through_outages
 
 . tests/lib/lab.sh
 

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The programs that admins run on top of the initiator.
 # guest stock: --kernel 6.12
+# slow: 256_luns
 # packages: udev multipath-tools lsscsi sg3-utils xfsprogs
 
 . tests/lib/fabric.sh
