@@ -483,6 +483,14 @@ replug() {
 	wait_for 5 sa_answers
 }
 
+# has_read COUNT
+has_read() {
+	local reads
+
+	read -r reads _ <"/sys/block/${DISK##*/}/stat"
+	((reads >= $1))
+}
+
 test_hca_removed() {
 	local stage line
 
@@ -500,10 +508,12 @@ test_hca_removed() {
 	replug
 	assert_fails wait "$WRITER"
 	connect 1
-	dd if="$DISK" of=/dev/null bs=512 iflag=direct status=none &
-	wait_for 5 file_is "/sys/block/${DISK##*/}/stat" '* [1-9][0-9][0-9] *'
+	# Removal sets the capacity to 0, so a reader may see the end of the disk and no error.
+	while dd if="$DISK" of=/dev/null bs=512 iflag=direct status=none; do :; done &
+	wait_for 5 has_read 100
+	kill -0 $!
 	replug
-	assert_fails wait $!
+	wait_for 1 absent "/proc/$!"
 }
 
 # MADs still pass, so that a login with the old path would succeed and then move no data.
