@@ -44,9 +44,7 @@ sm_start() {
 	local hca=$1
 
 	shift
-	# Read it all now: under --icount, waiting for the host's disk makes the clock leap.
-	# shellcheck disable=SC2046
-	cat /usr/sbin/opensm $(ldd /usr/sbin/opensm | grep -o '/[^ ]*') >/dev/null
+	preload opensm
 	OSM_CACHE_DIR=/run OSM_TMP_DIR=/run setsid opensm -g "$(guid_of "$hca")" -F /dev/null \
 		-P /run/partitions.conf -f /run/opensm.log "$@" >/dev/null 2>&1 &
 	echo $! >/run/opensm.pid

@@ -19,6 +19,8 @@ started=()
 
 # shellcheck source=tests/lib/assert.sh
 . tests/lib/assert.sh
+# shellcheck source=tests/lib/cases.sh
+. tests/lib/cases.sh
 
 suite_setup() { :; }
 suite_teardown() { :; }
@@ -27,7 +29,7 @@ case_teardown() { :; }
 case_applies() { :; }
 
 list_cases() {
-	sed -n 's/^test_\([a-z0-9_]*\)() {$/\1/p' "$1"
+	cases_in "$1"
 }
 
 run_case() {

@@ -26,7 +26,7 @@ suite_setup() {
 
 list_cases() {
 	kunit_list
-	sed -n 's/^test_\([a-z0-9_]*\)() {$/\1/p' "$1"
+	cases_in "$1"
 }
 
 run_case() {
