@@ -81,6 +81,11 @@ test_shellcheck() {
 	} | xargs shellcheck -x -f gcc
 }
 
+# Cases clean up in traps, and there a bare "return" gives the status from before the trap.
+test_helpers_say_what_they_return() {
+	assert_eq "$(grep -nE '(^|[&|;])\s*return *(;|$)' tests/{lib,system}/*.sh)" '' 'without a status'
+}
+
 test_sparse_and_extra_warnings() {
 	local output
 

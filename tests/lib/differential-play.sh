@@ -97,7 +97,7 @@ retime() {
 do_read() {
 	local text
 
-	quick_dd if="$DISK" of="$PLAY/read$1" count=1 iflag=direct || return
+	quick_dd if="$DISK" of="$PLAY/read$1" count=1 iflag=direct || return $?
 	read -r text <"$PLAY/read$1"
 	[[ $text == original ]] || return 200
 }
@@ -117,7 +117,7 @@ do_passthrough() {
 	block "$fault_time $1" >"$PLAY/write$1"
 	printf -v lba %x $(($1 * 8))
 	text=$(sg_raw -t "$timeout" -s 4096 -i "$PLAY/write$1" "$DISK" \
-		2a 0 0 0 0 "$lba" 0 0 8 0 2>&1) && return
+		2a 0 0 0 0 "$lba" 0 0 8 0 2>&1) && return 0
 	[[ $text != *DID_RESET* ]] || return 201
 	return 1
 }

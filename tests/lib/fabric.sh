@@ -29,7 +29,7 @@ all_ports_active() {
 	local state
 
 	for state in /sys/class/infiniband/softib*/ports/*/state; do
-		file_is "$state" '*: ACTIVE' || return
+		file_is "$state" '*: ACTIVE' || return 1
 	done
 }
 
@@ -118,7 +118,7 @@ assert_packets() {
 
 	packets "${@:2}" >/run/packets || fail "cannot judge the packets"
 	mapfile -t found </run/packets
-	[[ $1 == "${#found[@]}" || ($1 == some && ${#found[@]} -gt 0) ]] && return
+	[[ $1 == "${#found[@]}" || ($1 == some && ${#found[@]} -gt 0) ]] && return 0
 	# doubt.sh has a function named cut.
 	packets 'dqp=[1-9][0-9]*' op=UD | command cut -c 1-250 | tail -n 20 >&2
 	fail "expected $1 packets with '${*:2}', saw ${#found[@]}"

@@ -21,7 +21,7 @@ kunit_load() {
 
 # kunit_verdict SUITE.CASE, or SUITE.all for the whole of it.
 kunit_verdict() {
-	grep -qxF "$1 SUCCESS" "$VERDICTS" && return
+	grep -qxF "$1 SUCCESS" "$VERDICTS" && return 0
 	grep -vF '[PASSED]' "$REPORT" | grep -F -A 30 -m 1 "= ${1%.*} ("
 	fail "KUnit's verdict: $(grep -F "$1 " "$VERDICTS")"
 }

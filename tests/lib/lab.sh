@@ -30,7 +30,7 @@ is_off() {
 }
 
 cut_power() {
-	is_off "$1" && return
+	is_off "$1" && return 0
 	wait_for 60 test -s "$LAB/$1/qemu"
 	kill -KILL "$(<"$LAB/$1/qemu")"
 	wait_for 10 is_off "$1"

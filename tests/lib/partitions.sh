@@ -23,7 +23,7 @@ pkey_index() {
 	local entry
 
 	for entry in "/sys/class/infiniband/softib$1"/ports/1/pkeys/*; do
-		file_is "$entry" "$2" && echo "${entry##*/}" && return
+		file_is "$entry" "$2" && echo "${entry##*/}" && return 0
 	done
 	return 1
 }

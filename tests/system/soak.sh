@@ -183,9 +183,9 @@ count_ended() {
 # carries_io ENDED-BEFORE: a held write is in flight too, so some I/O must also have ended.
 # Do what multipathd would: put a path back, once it works.
 carries_io() {
-	file_is "${rports[p]}/state" running || return
+	file_is "${rports[p]}/state" running || return 1
 	count_ended
-	((ENDED > $1)) && busy && return
+	((ENDED > $1)) && busy && return 0
 	((++looks % 5 != 2)) || dmsetup message paths 0 reinstate_path "${disks[p]}" ||
 		fail "cannot reinstate path $p"
 	return 1
@@ -200,7 +200,7 @@ await_io() {
 
 # A late error of an earlier fault may have left multipath without a path.
 all_caught() {
-	store_has soak to_stall=0 && return
+	store_has soak to_stall=0 && return 0
 	((++looks % 10)) || dmsetup message paths 0 reinstate_path "${disks[p]}" ||
 		fail "cannot reinstate path $p"
 	return 1
