@@ -710,12 +710,18 @@ test_unload() {
 	assert_login_refused softib1/1 8
 }
 
+srp_daemon_finds() {
+	fabric log
+	[[ $(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null) == *"$1"* ]]
+}
+
 # Two limited members cannot use the default partition.
 test_discovery_outside_the_default_partition() {
 	trap 'change_partitions ALL=full 0xffff' EXIT
 	change_partitions '0=limited 1=limited 2=full 3=full 4=full SELF=full' 0x7fff
 	portal_up p 1 2
 	announce 1
-	assert_match "$(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null)" 0201,pkey=8002,
+	# It tries that partition anyway, and can take the late timeout for that of another query.
+	wait_for 1 srp_daemon_finds 0201,pkey=8002,
 	assert_packets 0 from=softib1/1 to=softib0/1 class=0x06 pkey=0x.fff
 }
