@@ -295,6 +295,7 @@ test_probing_is_not_for_any_user_to_start() {
 
 	# Root's one probe takes 1.5 s, but a signal ends the read.
 	fabric link softib2/1 silent
+	preload cat
 	cat "$P/backends/b/state" &
 	job=$!
 	wait_for 5 has_probed

@@ -203,11 +203,13 @@ test_rmmod_during_a_reconnect() {
 	connect 1
 	rport fast_io_fail_tmo 0
 	lose_silent_target
-	preload rmmod
 	nap 1
+	trap load_initiator EXIT
 	start_clock
-	rmmod ib_srp
+	# kmod's would read /lib/modules from the host, and make the clock leap.
+	/run/busybox rmmod ib_srp
 	assert_within 2000
+	absent /sys/module/ib_srp
 	script deaf 0
 	load_initiator
 	connect 1

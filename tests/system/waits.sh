@@ -25,7 +25,7 @@ suite_setup() {
 	store_port d1 "$(gid_of 2)"
 	scripted_load
 	load_initiator
-	preload sg_raw sg_reset
+	preload sg_raw sg_reset awk wc
 }
 
 case_teardown() {
