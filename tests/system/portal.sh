@@ -712,7 +712,6 @@ test_unload() {
 }
 
 srp_daemon_finds() {
-	fabric log
 	[[ $(srp_daemon -c -o -a -i softib0 -p 1 -f /dev/null) == *"$1"* ]]
 }
 
