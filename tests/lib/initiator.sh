@@ -30,6 +30,14 @@ has_disk() {
 	[[ -b $DISK && -L ${block[0]}/bdi ]]
 }
 
+# has_completed COUNT reads|writes: DISK has, at least so many.
+has_completed() {
+	local -A count
+
+	read -r 'count[reads]' _ _ _ 'count[writes]' _ <"/sys/block/${DISK##*/}/stat"
+	((count[$2] >= $1))
+}
+
 # Set HOST and RPORT to the newest SRP host's folders in sysfs.
 find_host() {
 	local dir newest=-1

@@ -99,11 +99,8 @@ login_for_good() {
 
 # has_written COUNT [LUN]
 has_written() {
-	local writes
-
 	find_disk "${2:-0}"
-	read -r _ _ _ _ writes _ <"/sys/block/${DISK##*/}/stat"
-	((writes >= $1))
+	has_completed "$1" writes
 }
 
 # Slowly, into a part of the disk that nothing else uses.

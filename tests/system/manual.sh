@@ -76,13 +76,6 @@ test_hardware_check() {
 	assert_match "$(bash -e /run/commands)" $'\n0 checks failed'
 }
 
-has_been_written_to() {
-	local writes
-
-	read -r _ _ _ _ writes _ <"/sys/block/${DISK##*/}/stat"
-	((writes))
-}
-
 test_portal_and_moving_its_traffic() {
 	local job
 
@@ -92,7 +85,7 @@ test_portal_and_moving_its_traffic() {
 	assert_file "$HOST/dgid" "$(gid_of 1)"
 	verify_io --bsrange=4k-4k --size=2m --rate_iops=,100 &
 	job=$!
-	wait_for 30 has_been_written_to
+	wait_for 30 has_completed 1 writes
 	follow portal 3 4
 	wait_for 10 file_is backends/new/redirected '[1-9]*'
 	follow portal 5

@@ -485,14 +485,6 @@ replug() {
 	wait_for 5 sa_answers
 }
 
-# has_read COUNT
-has_read() {
-	local reads
-
-	read -r reads _ <"/sys/block/${DISK##*/}/stat"
-	((reads >= $1))
-}
-
 test_hca_removed() {
 	local stage line
 
@@ -512,7 +504,7 @@ test_hca_removed() {
 	connect 1
 	# Removal sets the capacity to 0, so a reader may see the end of the disk and no error.
 	while dd if="$DISK" of=/dev/null bs=512 iflag=direct status=none; do :; done &
-	wait_for 5 has_read 100
+	wait_for 5 has_completed 100 reads
 	kill -0 $!
 	replug
 	wait_for 1 absent "/proc/$!"

@@ -142,13 +142,6 @@ test_bad_standbys_are_refused() {
 	assert_packets 0 cm=REQ
 }
 
-has_been_written_to() {
-	local writes
-
-	read -r _ _ _ _ writes _ <"/sys/block/${DISK##*/}/stat"
-	((writes))
-}
-
 # The recipe of Documentation/portal.rst.
 test_one_live_initiator_is_moved() {
 	local neighbour job
@@ -158,7 +151,7 @@ test_one_live_initiator_is_moved() {
 	login 1
 	verify_io --bsrange=4k-4k --size=1m --rate_iops=,20 &
 	job=$!
-	wait_for 30 has_been_written_to
+	wait_for 30 has_completed 1 writes
 
 	srpctl portal rule first db1 initiator=$INITIATOR_ID backend=c
 	fabric log
