@@ -30,6 +30,18 @@ has_disk() {
 	[[ -b $DISK && -L ${block[0]}/bdi ]]
 }
 
+# await_disk [LUN]: sets DISK, once sd has finished with all of HOST's units. It goes on probing
+# after a disk has appeared, and those commands would take a case's faults or spoil its counts.
+await_disk() {
+	local unit
+
+	wait_for 60 has_disk "$@"
+	for unit in "$HOST"/device/target*/*:0:0:*; do
+		# This waits for the probe, and is then refused.
+		echo "${unit##*/}" 2>/dev/null >/sys/bus/scsi/drivers/sd/bind || true
+	done
+}
+
 # has_completed COUNT reads|writes: DISK has, at least so many.
 has_completed() {
 	local -A count
@@ -55,7 +67,7 @@ find_host() {
 add_target() {
 	echo "$1" >"$ADD_TARGET"
 	find_host
-	wait_for 20 has_disk
+	await_disk
 }
 
 # login HCA [OPTIONS]

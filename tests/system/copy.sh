@@ -159,8 +159,7 @@ test_abort_beside_a_slow_read() {
 	# On another LUN, or the midlayer would repeat the aborted read only after it.
 	script serial 1
 	connect queue_size=2
-	wait_for 5 has_disk 1
-	nap 1
+	has_disk 1
 	hold_a_read 1
 	slow=$!
 	has_disk 0

@@ -60,7 +60,7 @@ connect_to_two_units() {
 	script serial 7
 	connect 1 "$@"
 	FIRST=$DISK
-	wait_for 5 has_disk 1
+	has_disk 1
 	round_trip
 	UNIT=/sys/block/${DISK##*/}/device
 }
@@ -113,7 +113,7 @@ test_deleting_and_scanning_accepts_the_new_disk() {
 	wait_for 2 file_is "$UNIT/srp_identity" different
 	echo 1 >"$UNIT/delete"
 	echo '- - -' >"$HOST/scan"
-	wait_for 5 has_disk
+	await_disk
 	round_trip
 }
 

@@ -88,7 +88,6 @@ test_registers_each_command_and_invalidates_it() {
 	local before valid
 
 	login_from 0
-	nap 0.5
 	before=$(counter 0 registrations)
 	valid=$((before - $(counter 0 invalidations)))
 	fabric log

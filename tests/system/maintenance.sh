@@ -65,7 +65,7 @@ case_teardown() {
 connect_one() {
 	srpctl connect "$TARGET" "id_ext=$SERVICE" "ioc_guid=$SERVICE" "service_id=$SERVICE" "$@"
 	find_host
-	has_disk
+	await_disk
 }
 
 test_rescan_adds_resizes_and_removes() {

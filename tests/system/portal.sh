@@ -436,7 +436,7 @@ test_srp_daemon_logs_in_within_a_partition() {
 	printf 'a dgid=fe800000000000000651000000000201,pkey=8002\nd\n' >/run/srp_daemon.conf
 	srp_daemon -e -o -i softib0 -p 1 -f /run/srp_daemon.conf
 	find_host
-	wait_for 20 has_disk
+	await_disk
 	assert_eq "$(<"$HOST/orig_dgid") $(<"$HOST/dgid") $(<"$HOST/pkey")" \
 		"$(gid_of 1) $(gid_of 2) 0x8002"
 }

@@ -47,7 +47,6 @@ raw_read() {
 	sg_raw -vv -r 4096 -o /run/raw "$DISK" 28 0 0 0 0 0 0 0 8 0 2>&1 || true
 }
 
-# Log in, and wait until sd has read the partition table, so that a fault hits our own command.
 connect() {
 	login 1 "$@"
 	round_trip

@@ -65,7 +65,7 @@ test_srp_daemon_logs_in_once() {
 	"${run[@]}"
 	find_host
 	assert_file "$HOST/can_queue" 32
-	wait_for 20 has_disk
+	await_disk
 	verify_io
 	fabric log
 	"${run[@]}"
@@ -87,7 +87,7 @@ test_ext4_xfs_and_discard() {
 	target_port "$(gid_of $ODD_DISKS)"
 	file_lun 1 320
 	login $ODD_DISKS
-	wait_for 20 has_disk 1
+	has_disk 1
 	mkfs.ext4 -q -O ^has_journal "$DISK" 32M
 	check_file_system ext4
 	mkfs.xfs -q -f -K "$DISK"
@@ -107,7 +107,7 @@ test_4_kib_sectors_on_sparse_and_large_luns() {
 	done
 	login $ODD_DISKS
 	for lun in 77 16383 1099511627776; do
-		wait_for 20 has_disk $lun
+		has_disk $lun
 		assert_file "/sys/block/${DISK##*/}/queue/logical_block_size" 4096
 	done
 	verify_io
@@ -134,7 +134,7 @@ test_256_luns() {
 		"$LIO/core/rd_mcp_0/disk0" "$tpg" "$tpg"/acls/*
 	login $MANY_LUNS
 	assert_eq "$(find "$HOST"/device/target* -maxdepth 1 -name '*:0:0:*' | wc -l)" 256 LUNs
-	wait_for 60 has_disk 255
+	has_disk 255
 	verify_io
 }
 

@@ -75,6 +75,14 @@ test_preloaded_programs_do_not_wait_for_the_host() {
 	assert_eq "$(requests_to_the_host)" "$before"
 }
 
+test_login_leaves_no_probe_to_take_a_fault() {
+	script serial 1
+	login 1 queue_size=4
+	script fault hold
+	nap 1
+	assert_file "$SCRIPTED/held" 0
+}
+
 test_each_rep_is_late() {
 	local ms
 
@@ -358,8 +366,7 @@ test_256_units_are_checked_in_half_a_second() {
 		target_lun "$(gid_of 2)" "$lun" slow_0/d1
 	done
 	connect 2
-	wait_for 60 has_disk 255
-	nap 5
+	has_disk 255
 	fabric log
 	fabric qp-error softib0
 	await_reconnects 1
