@@ -59,6 +59,35 @@ test_link_down_and_up() {
 	answers 2 2
 }
 
+# switch_info_was METHOD
+switch_info_was() {
+	[[ $(packets class=0x81 attr=0x0012 "method=$1") ]]
+}
+
+state_change_is() {
+	[[ $(smpquery -C softib0 -D switchinfo 0,1) =~ StateChange:\.*$1 ]]
+}
+
+test_link_that_changes_during_a_sweep_stays_flagged() {
+	preload awk smpquery
+	trap 'fabric mad off' EXIT
+	# No traps, and a sweep that is slow between reading the flag and clearing it.
+	fabric mad drop 1 2 99
+	fabric mad delay 81 15 999 50
+	fabric link softib2/2 down
+	fabric log
+	sm_signal HUP
+	wait_for 5 switch_info_was 0x81
+	fabric link softib2/2 up
+	assert_fails switch_info_was 0x02
+	wait_for 20 switch_info_was 0x02
+	fabric mad off
+	state_change_is 1
+	sm_signal HUP
+	wait_for 20 state_change_is 0
+	wait_for 5 all_ports_active
+}
+
 test_silent_link() {
 	fabric log
 	fabric link softib1/1 silent

@@ -52,7 +52,8 @@ struct softib_switch {
 	u8 forwarding[SOFTIB_LIDS];
 	__be16 top_lid;
 	u8 life_time;
-	bool port_changed;
+	/* Changes of a link; and of those, how many the SM has read of, and cleared. */
+	u32 changes, changes_read, changes_cleared;
 };
 
 extern struct softib_switch softib_switch;

@@ -39,7 +39,7 @@ void softib_send_trap(struct softib_port *port, __be16 number)
 
 static void report_change(void)
 {
-	softib_switch.port_changed = true;
+	softib_switch.changes++;
 	softib_send_trap(&softib_switch.ports[0], cpu_to_be16(128));
 }
 

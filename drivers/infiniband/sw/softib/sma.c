@@ -54,7 +54,7 @@ static u16 change_port_state(struct softib_port *port, enum ib_port_state state)
 		softib_port_set_state(port, IB_PORT_INIT);
 		if (port != softib_switch.uplink)
 			softib_port_set_state(port->peer, IB_PORT_INIT);
-		softib_switch.port_changed = true;
+		softib_switch.changes++;
 		return 0;
 	}
 	if ((state != IB_PORT_ARMED && state != IB_PORT_ACTIVE) || state != now + 1)
@@ -139,13 +139,19 @@ static u16 switch_info(const struct query *q)
 			return BAD_VALUE;
 		sw->top_lid = in->linear_top;
 		sw->life_time = in->life_time_state_change >> 3;
+		/*
+		 * OpenSM clears the flag after it has read the ports, and ignores frequent traps.
+		 * It would never learn of a link that changed in between.
+		 */
 		if (in->life_time_state_change & PORT_STATE_CHANGE)
-			sw->port_changed = false;
+			sw->changes_cleared = sw->changes_read;
+	} else {
+		sw->changes_read = sw->changes;
 	}
 	out->linear_cap = cpu_to_be16(SOFTIB_LIDS);
 	out->linear_top = sw->top_lid;
 	out->life_time_state_change = sw->life_time << 3 |
-				      (sw->port_changed ? PORT_STATE_CHANGE : 0);
+				      (sw->changes != sw->changes_cleared ? PORT_STATE_CHANGE : 0);
 	return 0;
 }
 
