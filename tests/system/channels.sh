@@ -55,8 +55,8 @@ test_target_returns_with_fewer_channels_and_then_with_all() {
 	assert_logged 'ch_count: got 1 of 2 channels'
 	verify_on_both_cpus
 	echo 1 >"/sys/block/${DISK##*/}/device/timeout"
-	hold_on_the_second_channel "if=$DISK" of=/dev/null iflag=direct
-	wait $!
+	script fault hold
+	taskset -c 1 dd "if=$DISK" of=/dev/null bs=64k count=1 iflag=direct status=none
 	assert_true "$(<"$SCRIPTED/aborts") > 0"
 	assert_file "$HOST/reconnects" 1
 	script max_channels 2
