@@ -149,6 +149,34 @@ test_disconnect_counts_only_on_what_it_knows() {
 	hosts_are 2
 }
 
+# udev_opens REDIRECTION: have a rule keep $DISK open, as those of multipath do for a moment.
+udev_opens() {
+	rm -f /run/opened
+	echo "exec 7$1$DISK; echo \$\$ >/run/opened; exec sleep 100" >/run/opener
+	udevadm trigger "$DISK"
+	wait_for 20 test -s /run/opened
+}
+
+udev_lets_go() {
+	kill "$(</run/opened)"
+	udevadm settle
+}
+
+test_udev_is_no_user_unless_it_can_write() {
+	connect_one
+	mkdir -p /run/udev/rules.d
+	echo "KERNEL==\"${DISK##*/}\", ACTION==\"change\", RUN+=\"/bin/sh /run/opener\"" \
+		>/run/udev/rules.d/99-opener.rules
+	/lib/systemd/systemd-udevd --daemon
+	trap 'rm /run/udev/rules.d/99-opener.rules /run/opener; udev_lets_go; udevadm control --exit' EXIT
+	udev_opens '<'
+	says 0 'Would disconnect' disconnect --dry-run "$DISK"
+	udev_lets_go
+
+	udev_opens '<>'
+	says 6 "$DISK is open in (sh|sleep) " disconnect "$DISK"
+}
+
 test_disconnects_take_turns() {
 	local first second waiting
 

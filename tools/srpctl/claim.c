@@ -76,6 +76,30 @@ static bool is_open_node_of(const char *dir, const char *fd)
 	return node_is_below(&node, dir);
 }
 
+static bool descends_from_udev(const char *process)
+{
+	while (!equal(attribute(process, "comm"), "systemd-udevd")) {
+		const char *line = strstr(attribute(process, "status"), "\nPPid:");
+		long parent = line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+
+		if (!parent)
+			return false;
+		process = text_of("/proc/%ld", parent);
+	}
+	return true;
+}
+
+/*
+ * udev's rules read a disk after each event, such as a close after writing or a change in its
+ * multipath map, and cope with its removal. The link's mode says how the file was opened.
+ */
+static bool is_probe(const char *process, const char *fd)
+{
+	struct stat link;
+
+	return !lstat(fd, &link) && !(link.st_mode & 0200) && descends_from_udev(process);
+}
+
 static const char *find_process(const char *dir)
 {
 	for (char **process = find_paths("/proc", "[0-9]*"); *process; process++) {
@@ -87,7 +111,7 @@ static const char *find_process(const char *dir)
 			continue;
 		for (char **fd = find_paths(*process, "fd/*"); *fd; fd++) {
 			char file[PATH_MAX];
-			ssize_t len = is_open_node_of(dir, *fd) ?
+			ssize_t len = is_open_node_of(dir, *fd) && !is_probe(*process, *fd) ?
 				      readlink(*fd, file, sizeof(file)) : -1;
 
 			if (len >= 0)

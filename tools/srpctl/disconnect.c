@@ -201,7 +201,7 @@ void run_stop(const struct request *request)
 	APPEND(hosts, count);
 	flush_idle_maps(hosts);
 	for (const struct host *host = hosts; host->name; host++) {
-		/* udev looks at each disk that has just been freed. Wait for it once. */
+		/* udev may claim a disk that has just been freed. Wait for it once. */
 		if (wait_until(is_unused, host, seconds)) {
 			*APPEND(unused, unused_count) = *host;
 			continue;
