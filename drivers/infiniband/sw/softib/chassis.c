@@ -19,7 +19,7 @@ MODULE_PARM_DESC(first, "Number of the first HCA, for two machines in one subnet
 static char *profile_names[SOFTIB_MAX_HCAS];
 module_param_array_named(profiles, profile_names, charp, NULL, 0444);
 MODULE_PARM_DESC(profiles,
-		 "Kind of each HCA: default, one-pkey, dual-port, small, gaps, no-fast-reg, iommu, direct-dma, connectx or harsh");
+		 "Kind of each HCA: default, one-pkey, dual-port, small, gaps, no-fast-reg, iommu, direct-dma, connectx, harsh or broken-inline");
 
 /* Changed only by module load and unload, and by the control file under its mutex. */
 static struct softib_hca *hcas[SOFTIB_MAX_HCAS];

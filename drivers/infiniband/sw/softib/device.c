@@ -186,10 +186,8 @@ static void drop_ucontext(struct ib_ucontext *context)
 {
 }
 
-/* As QIB with user ABI 1, rdma-core's stock provider does every verb by system call. */
 static const struct ib_device_ops softib_ops = {
 	.owner = THIS_MODULE,
-	.driver_id = RDMA_DRIVER_QIB,
 	.uverbs_abi_ver = 1,
 
 	.alloc_mr = softib_alloc_mr,
@@ -312,6 +310,9 @@ struct softib_hca *softib_hca_create(unsigned int index, const struct softib_pro
 				  BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &softib_ops);
+	ibdev->ops.driver_id = profile->driver_id;
+	/* Any other provider of rdma-core would expect its vendor's hardware. */
+	ibdev->ops.uverbs_no_driver_id_binding = profile->driver_id != RDMA_DRIVER_QIB;
 
 	err = profile->dma == SOFTIB_DMA_VIRTUAL ? 0 : borrow_dma_device(hca);
 	if (!err)

@@ -39,6 +39,8 @@ static int take_data(struct softib_qp *qp, struct softib_wqe *wqe, const struct 
 		memcpy((void *)wqe->sge + wqe->length, (void *)(uintptr_t)sge->addr, sge->length);
 		wqe->length += sge->length;
 	}
+	if (qp->hca->profile.drops_inline)
+		wqe->length = 0;
 	return 0;
 }
 

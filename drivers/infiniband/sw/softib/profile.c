@@ -28,6 +28,8 @@ static const struct softib_costs connectx_costs = {
 };
 
 static const struct softib_profile base = {
+	/* rdma-core picks its provider by this. QIB's, with user ABI 1, needs only system calls. */
+	.driver_id = RDMA_DRIVER_QIB,
 	.ports = 1,
 	.vectors = 4,
 	.max_sge = 8,
@@ -96,6 +98,13 @@ static void as_harsh(struct softib_profile *profile)
 	profile->harsh = true;
 }
 
+/* hw/bnxt_re/ib_verbs.c copies inline data to a field that qplib_fp.c never reads. */
+static void as_broken_inline(struct softib_profile *profile)
+{
+	profile->driver_id = RDMA_DRIVER_BNXT_RE;
+	profile->drops_inline = true;
+}
+
 static const struct {
 	const char *name;
 	void (*change)(struct softib_profile *profile);
@@ -110,6 +119,7 @@ static const struct {
 	{ "direct-dma", as_direct_dma },
 	{ "connectx", as_connectx },
 	{ "harsh", as_harsh },
+	{ "broken-inline", as_broken_inline },
 };
 
 bool softib_get_profile(struct softib_profile *profile, const char *name)

@@ -3,6 +3,7 @@
 #define SOFTIB_PROFILE_H
 
 #include <linux/types.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 
 /* How long things take. Documentation/softib.rst says how they add up. */
 struct softib_costs {
@@ -15,6 +16,7 @@ struct softib_costs {
 /* The ways in which real devices differ. */
 struct softib_profile {
 	const char *name;
+	enum rdma_driver_id driver_id;
 	u8 ports;
 	u8 vectors;
 	u8 max_sge;
@@ -24,6 +26,7 @@ struct softib_profile {
 	u16 mr_pages;		/* 0: no fast registration */
 	u32 max_mrs;
 	bool gaps;
+	bool drops_inline;	/* sends an empty message in place of inline data */
 	bool harsh;		/* flushes late, and does not clean the CQ of a destroyed QP */
 	enum { SOFTIB_DMA_VIRTUAL, SOFTIB_DMA_IOMMU, SOFTIB_DMA_DIRECT } dma;
 	const struct softib_costs *costs;	/* NULL: all is free */
