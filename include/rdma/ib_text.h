@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * GUIDs, GIDs and booleans as administrators type them, and as the InfiniBand tools
- * print them. srpctl is built with this file too; see tools/srpctl/kernel.h.
+ * print them. srpctl is built with this file too; see tools/srpctl/base/kernel.h.
  */
 #ifndef IB_TEXT_H
 #define IB_TEXT_H

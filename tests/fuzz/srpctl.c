@@ -3,11 +3,11 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "address.h"
-#include "config.h"
-#include "luns.h"
-#include "output.h"
-#include "portal.h"
+#include "base/address.h"
+#include "output/output.h"
+#include "system/luns.h"
+#include "connection/config.h"
+#include "portal/portal.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : __builtin_trap())
 

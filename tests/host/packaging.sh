@@ -169,7 +169,7 @@ test_lintian() {
 test_both_carry_units_hooks_and_abi_files() {
 	local file
 
-	for file in tools/srpctl/*.{service,timer}; do
+	for file in tools/srpctl/dist/*.{service,timer}; do
 		cmp "$file" "$SCRATCH/deb/srpctl/lib/systemd/system/${file##*/}"
 		cmp "$file" "$SCRATCH/rpm/srpctl/usr/lib/systemd/system/${file##*/}"
 	done

@@ -160,7 +160,7 @@ test_hooks_are_idle_without_the_file() {
 	DESTDIR=$SCRATCH/empty "$stage/usr/share/initramfs-tools/hooks/srp"
 	rmdir "$SCRATCH/empty"
 	assert_eq "$("$stage/usr/share/initramfs-tools/scripts/init-premount/srp" 2>&1 || echo failed)" ''
-	# shellcheck source=tools/srpctl/initramfs/dracut-module.sh
+	# shellcheck source=tools/srpctl/dist/initramfs/dracut-module.sh
 	. "$stage/usr/lib/dracut/modules.d/95srp/module-setup.sh"
 	dracutsysrootdir=$stage assert_fails check
 }

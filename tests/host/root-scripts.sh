@@ -3,7 +3,7 @@
 # The scripts for a root disk, in the shell of an initramfs, around stand-ins for what they call.
 # packages: busybox-static
 
-SCRIPTS=$PWD/tools/srpctl/initramfs
+SCRIPTS=$PWD/tools/srpctl/dist/initramfs
 
 # stand_in NAME COMMANDS
 stand_in() {

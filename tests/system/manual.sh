@@ -53,7 +53,7 @@ test_srpctl() {
 # Boot systemd, less all its other services, as the first process of a namespace.
 test_portal_is_restored_at_boot() {
 	rm -rf {/etc,/lib}/systemd/system/*.wants
-	cp tools/srpctl/srp-portal.service /etc/systemd/system
+	cp tools/srpctl/dist/srp-portal.service /etc/systemd/system
 	ln -sf "$(command -v srpctl)" /usr/sbin/srpctl
 	follow srpctl 3
 	portals_down

@@ -535,7 +535,7 @@ completes() {
 }
 
 test_completion() {
-	. tools/srpctl/completion.sh
+	. tools/srpctl/dist/completion.sh
 	# The builtin works only while readline is completing.
 	# shellcheck disable=SC2317
 	compopt() { :; }

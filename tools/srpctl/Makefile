@@ -19,27 +19,38 @@ LIBRARIES := -pthread -ljson-c -lsmartcols
 HEADERS := json-c/json.h libsmartcols/libsmartcols.h
 
 # The parsers of the modules.
-SRP := ../../drivers/infiniband/ulp/srp
-SHARED := ../../include/rdma/ib_text.h $(SRP)/srp_options.h $(SRP)/srp_options.c \
-	$(SRP)_portal/parse.h $(SRP)_portal/parse.c
+ULP := ../../drivers/infiniband/ulp
+SHARED := ../../include/rdma/ib_text.h $(wildcard $(ULP)/srp/*options.[ch] $(ULP)/srp_portal/parse.[ch])
+
+# Each folder uses only those before it.
+FOLDERS := base output system connection view portal cmd
+SOURCES := $(wildcard $(FOLDERS:%=%/*.c))
+INPUTS := $(wildcard $(FOLDERS:%=%/*.h)) $(SHARED) ../../VERSION Makefile
+COMPILE = $(CC) -std=gnu11 $(DEFINES) $(WARNINGS) -I. -I../../include -I$(ULP) $(CPPFLAGS) $(CFLAGS)
 
 PROGRAM := $(DESTDIR)$(PREFIX)/sbin/srpctl
 MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/srpctl.8
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/srpctl
-UNITS := $(wildcard *.service *.timer)
+UNITS := $(notdir $(wildcard dist/*.service dist/*.timer))
 RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
 HELPERS := $(DESTDIR)$(PREFIX)/lib/srpctl
 HOOK := $(DESTDIR)$(INITRAMFSDIR)/hooks/srp
 BOOT_SCRIPT := $(DESTDIR)$(INITRAMFSDIR)/scripts/init-premount/srp
 DRACUT_MODULE := $(DESTDIR)$(DRACUTDIR)/modules.d/95srp
 
-.PHONY: check-libraries install uninstall clean
+.PHONY: objects check-libraries install uninstall clean
 
-$(BIN)/srpctl: $(wildcard *.[ch]) $(SHARED) ../../VERSION Makefile
+$(BIN)/srpctl: $(SOURCES) $(INPUTS)
 	@$(MAKE) -s check-libraries
 	@mkdir -p $(BIN)
-	$(CC) -std=gnu11 $(DEFINES) $(WARNINGS) -I../../include -I$(SRP) \
-		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(wildcard *.c) $(LIBRARIES)
+	$(COMPILE) $(LDFLAGS) -o $@ $(SOURCES) $(LIBRARIES)
+
+# One object for each file, to see what each uses of the others.
+objects: $(SOURCES:%.c=$(BIN)/%.o)
+
+$(BIN)/%.o: %.c $(INPUTS)
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
 
 check-libraries:
 	@$(CC) $(CPPFLAGS) $(HEADERS:%=-include %) -E -x c /dev/null >/dev/null 2>&1 || { \
@@ -49,15 +60,15 @@ check-libraries:
 install: $(BIN)/srpctl
 	install -D $< $(PROGRAM)
 	install -D -m 644 srpctl.8 $(MANUAL)
-	install -D -m 644 completion.sh $(COMPLETION)
-	install -D -m 644 srpctl.rules $(RULE)
-	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(UNITS)
+	install -D -m 644 dist/completion.sh $(COMPLETION)
+	install -D -m 644 dist/srpctl.rules $(RULE)
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(UNITS:%=dist/%)
 	sed -i 's|/usr/sbin/srpctl|$(PREFIX)/sbin/srpctl|' $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
-	install -D -t $(HELPERS) initramfs/check-root initramfs/connect-root
-	install -D initramfs/initramfs-tools-hook $(HOOK)
-	install -D initramfs/initramfs-tools-script $(BOOT_SCRIPT)
-	install -D initramfs/dracut-module.sh $(DRACUT_MODULE)/module-setup.sh
-	install -D initramfs/dracut-job.sh $(DRACUT_MODULE)/srp.sh
+	install -D -t $(HELPERS) dist/initramfs/check-root dist/initramfs/connect-root
+	install -D dist/initramfs/initramfs-tools-hook $(HOOK)
+	install -D dist/initramfs/initramfs-tools-script $(BOOT_SCRIPT)
+	install -D dist/initramfs/dracut-module.sh $(DRACUT_MODULE)/module-setup.sh
+	install -D dist/initramfs/dracut-job.sh $(DRACUT_MODULE)/srp.sh
 	sed -i 's|prefix=/usr$$|prefix=$(PREFIX)|' $(HOOK) $(DRACUT_MODULE)/module-setup.sh \
 		$(HELPERS)/check-root
 

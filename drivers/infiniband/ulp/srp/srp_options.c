@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The parser of add_target. srpctl is built with it too; see tools/srpctl/kernel.h. */
+/* The parser of add_target. srpctl is built with it too; see tools/srpctl/base/kernel.h. */
 #ifdef __KERNEL__
 #include <linux/inet.h>
 #include <linux/string_helpers.h>

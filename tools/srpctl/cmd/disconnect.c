@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/* srpctl disconnect and srpctl stop. */
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/program.h"
+#include "output/record.h"
+#include "system/claim.h"
+#include "system/lookup.h"
+#include "system/multipath.h"
+#include "connection/saved.h"
+#include "cmd/command.h"
+
+#define REMOVAL_SECONDS	120
+#define UDEV_SECONDS	5
+#define LOCK_FILE	"/run/srpctl-disconnect.lock"
+
+static bool dry_run;
+
+/* Also those of the @saved connections that are named, which may have none. */
+static struct host *choose_hosts(const struct request *request, struct login *saved)
+{
+	struct host *hosts = NULL;
+	size_t count = 0;
+
+	for (char **name = request->args; *name; name++) {
+		const struct host *host = find_hosts(*name);
+		bool found = host->name;
+
+		for (; host->name; host++)
+			add_once(&hosts, &count, host);
+		for (struct login *login = saved; login->line; login++) {
+			if (strcasecmp(*name, login->name) &&
+			    !names_address(*name, login->address) &&
+			    !(login->port && port_has_name(login->port, *name)))
+				continue;
+			found = true;
+			login->chosen = true;
+			if (login->host)
+				add_once(&hosts, &count, login->host);
+		}
+		if (!found)
+			fail_no_host(*name);
+	}
+	APPEND(hosts, count);
+	return hosts;
+}
+
+/* A new host can have the same number at once, but its directory is another. */
+static bool is_gone(const void *context)
+{
+	const struct host *host = context;
+	struct stat dir;
+
+	return stat(host->dir, &dir) || dir.st_ino != host->inode;
+}
+
+static bool start_removal(const struct host *host)
+{
+	int err = write_attribute(host->rport_dir, "delete", "1");
+
+	/* Without its rport, the host is already on its way out. */
+	if (err && err != ENOENT && err != ENODEV) {
+		fail(STATUS_FAILED, advice_for_errno(err), "cannot disconnect %s: %s", host->name,
+		     strerror(err));
+		return false;
+	}
+	mark_changed();
+	return true;
+}
+
+/* All at once, as each may have to wait for its writes in doubt. */
+static void log_out(const struct host *host)
+{
+	struct json_object *gone = add_list(record_root(), "disconnected");
+	struct host *leaving = NULL;
+	size_t count = 0;
+
+	for (; host->name; host++)
+		if (dry_run || start_removal(host))
+			*APPEND(leaving, count) = *host;
+	for (host = leaving; count--; host++) {
+		if (dry_run || wait_until(is_gone, host, REMOVAL_SECONDS))
+			add_text(gone, NULL, host->name);
+		else
+			fail(STATUS_FAILED, "read the kernel's log with 'dmesg'",
+			     "%s is still there after %d s", host->name, REMOVAL_SECONDS);
+	}
+}
+
+static void check_unused(const struct host *hosts)
+{
+	for (const struct host *host = hosts; host->name; host++) {
+		const char *user = claim_host(host, hosts);
+
+		if (user && geteuid())
+			die(STATUS_FAILED, "run this as root", "%s: %s", host->name, user);
+		if (user)
+			fail(STATUS_IN_USE, "stop using it; --force may lose unwritten data",
+			     "%s is in use: %s", host->name, user);
+	}
+}
+
+static void forget(const struct request *request, const struct login *login,
+		   const struct host *hosts)
+{
+	const char **names = NULL;
+	struct json_object *list;
+	size_t count = 0;
+
+	for (; login->line; login++)
+		if (request->all || login->chosen ||
+		    (login->host && is_among(hosts, login->host->name)))
+			*APPEND(names, count) = login->name;
+	APPEND(names, count);
+	if (!dry_run && *names)
+		forget_connections(request->config, names);
+	for (list = add_list(record_root(), "forgotten"); *names; names++)
+		add_text(list, NULL, *names);
+}
+
+/* If any disk is in use, no host is touched. */
+void run_disconnect(const struct request *request)
+{
+	struct login none = {}, *saved = &none;
+	const struct host *hosts;
+	struct config config;
+
+	dry_run = request->dry_run;
+	if (request->all == !!*request->args)
+		die(STATUS_USAGE, "'srpctl list' shows the hosts", "name a host, or give --all");
+	if (request->config && !request->forget)
+		die(STATUS_USAGE, NULL, "--config needs --forget");
+	/* Until we exit, or two of us could each count on the other's path. Only root gets far. */
+	if (!dry_run)
+		flock(open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600), LOCK_EX);
+	if (request->forget) {
+		check_saved(request->config);
+		config = read_saved(request->config, false);
+		saved = saved_logins(&config);
+	}
+	hosts = request->all ? all_hosts() : choose_hosts(request, saved);
+	if (!request->force && !has_failed())
+		check_unused(hosts);
+	if (has_failed())
+		return;
+	if (request->forget)
+		forget(request, saved, hosts);
+	for (const struct host *host = hosts; host->name && !dry_run; host++)
+		pause_host(host);
+	log_out(hosts);
+}
+
+static bool has_only(const struct map *map, const struct host *hosts)
+{
+	for (const struct path *path = map->paths; path->node; path++)
+		if (!is_among(hosts, path->host))
+			return false;
+	return map->paths->node;
+}
+
+static bool has_host_in_use(const struct map *map, const struct host *hosts)
+{
+	for (const struct map *other = all_maps(); other->name; other++)
+		for (const struct path *path = map->paths; path->node; path++)
+			if (map_has_host(other, path->host) && exists(other->dir) &&
+			    (!has_only(other, hosts) || !map_is_idle(other)))
+				return true;
+	return false;
+}
+
+/* A map that has lost its last path may queue I/O for ever, so it has to go first. */
+static void flush_idle_maps(const struct host *hosts)
+{
+	for (const struct map *map = all_maps(); map->name; map++) {
+		struct outcome flush;
+
+		if (!has_only(map, hosts) || has_host_in_use(map, hosts))
+			continue;
+		flush = RUN("multipath", "-f", text_of("/dev/%s", last_part(map->dir)));
+		if (flush.ok)
+			mark_changed();
+		else
+			note("cannot remove %s: multipath: %s", map->name, outcome_text(&flush));
+	}
+}
+
+static bool is_unused(const void *host)
+{
+	return !claim_host(host, NULL);
+}
+
+/* For shutdown. What is in use stays whole, as the root file system may be on it. */
+void run_stop(const struct request *request)
+{
+	const struct config config = read_saved(request->args[0] ?: request->config, false);
+	struct host *hosts = NULL, *unused = NULL;
+	size_t count = 0, unused_count = 0;
+	unsigned int seconds = UDEV_SECONDS;
+
+	for (const struct login *login = saved_logins(&config); login->line; login++)
+		if (login->host)
+			add_once(&hosts, &count, login->host);
+	APPEND(hosts, count);
+	flush_idle_maps(hosts);
+	for (const struct host *host = hosts; host->name; host++) {
+		/* udev may claim a disk that has just been freed. Wait for it once. */
+		if (wait_until(is_unused, host, seconds)) {
+			*APPEND(unused, unused_count) = *host;
+			continue;
+		}
+		seconds = 0;
+		note("%s stays: %s", host->name, claim_host(host, NULL) ?: "it was in use");
+	}
+	APPEND(unused, unused_count);
+	log_out(unused);
+}
+
+void print_disconnect(struct json_object *record)
+{
+	for (struct json_object **name = items_in(record, "forgotten"); *name; name++)
+		printf("%s %s\n", dry_run ? "Would forget" : "Forgot", printable(as_text(*name)));
+	for (struct json_object **host = items_in(record, "disconnected"); *host; host++)
+		printf("%s %s\n", dry_run ? "Would disconnect" : "Disconnected", as_text(*host));
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What connect and restore do once their logins are over, and what they print. */
+#include "connection/login.h"
+#include "view/view.h"
+#include "cmd/command.h"
+
+#define TIMERS	3
+
+static bool list_paths;
+
+/* Whether @host has @item, if it shows that option at all. */
+static bool shows(const struct host *host, const char *item, bool *same)
+{
+	const char *name = item_name(item);
+	const char *value = read_attribute(is_timer(item) ? host->rport_dir : host->dir,
+					   equal(name, "queue_size") ? "can_queue" : name);
+
+	*same = value && same_item(item, text_of("%s=%s", name, value));
+	return value;
+}
+
+/* Each write is checked against the other two timers, so one may have to wait for another. */
+static void set_timers(const struct login *login)
+{
+	char **items = line_items(login->asked);
+	bool same;
+
+	for (int round = 0; round < TIMERS; round++)
+		for (char **item = items; *item; item++)
+			if (is_timer(*item) && shows(login->host, *item, &same) && !same &&
+			    !write_attribute(login->host->rport_dir, item_name(*item),
+					     lower(text_of("%s", item_value(*item)))))
+				mark_changed();
+}
+
+/* A saved connection has most likely made its host, so it is told only of what surely differs. */
+static void report_ignored(const struct login *login, struct json_object *list)
+{
+	const char *ignored = "", *unfit = "";
+	bool same;
+
+	for (char **item = line_items(login->asked); *item; item++) {
+		const char *name = item_name(*item);
+
+		if (equal(name, "dest") || equal(name, "dgid") ||
+		    (login->is_new && !is_timer(*item)))
+			continue;
+		if (shows(login->host, *item, &same) ? same : !!login->name)
+			continue;
+		add_text(list, NULL, *item);
+		if (is_timer(*item))
+			unfit = text_of("%s %s", unfit, *item);
+		else
+			ignored = text_of("%s %s", ignored, *item);
+	}
+	if (*unfit)
+		note("%s: %s; not applied:%s", login->host->name,
+		     geteuid() ? "only root can set timers" : "its other timers do not fit", unfit);
+	if (*ignored)
+		note("%s keeps its options until it is disconnected; not applied:%s",
+		     login->host->name, ignored);
+}
+
+static void report_host(const struct login *login)
+{
+	const struct host *host = login->host;
+
+	if (!login->is_new && !login->name)
+		note("already connected, as %s", host->name);
+	if (!host_is_live(host))
+		fail(STATUS_UNREACHABLE, text_of("srpctl show %s", host->name), "%s is %s: %s",
+		     host->name, host_state(host),
+		     read_attribute(host->dir, "last_error") ?: "the connection is lost");
+	else if (await_disks(host) && !host_disks(host)->node)
+		note("%s: the target shows no disk to this initiator", host->name);
+}
+
+static struct json_object *add_path(struct json_object *paths, const struct login *login)
+{
+	struct json_object *path = add_object(paths, NULL);
+	const struct host *host = login->host;
+	const struct port *port = host && login->routed ? find_ports(host->port) : login->port;
+	struct srp_options options = login->options;
+
+	if (port && !port->name)
+		port = NULL;
+	if (host && host->has_extension)
+		options.initiator_ext = host->extension;
+	add_text(path, "name", login->name);
+	add_text(path, "port", port ? port->name : NULL);
+	add_text(path, "target", login->address);
+	add_text(path, "initiator_id", port ? initiator_id(port, &options) : NULL);
+	add_text(path, "add_target", login->line);
+	add_text(path, "host", host ? host->name : NULL);
+	add_flag(path, "new", host && login->is_new);
+	return path;
+}
+
+void conclude(struct login *logins, const struct request *request)
+{
+	struct json_object *paths = add_list(record_root(), "paths");
+	struct host *hosts = NULL;
+	size_t count = 0;
+
+	list_paths = request->all || request->dry_run;
+	for (const struct login *login = logins; login->line; login++) {
+		struct json_object *ignored = add_list(add_path(paths, login), "ignored_options");
+
+		if (login->skipped || (request->dry_run && login->problem.status != STATUS_USAGE))
+			continue;
+		if (!login->host) {
+			fail_with(login->name ?: login->port ? login->port->name : login->address,
+				  login->problem);
+			continue;
+		}
+		set_timers(login);
+		if (login->quiet)
+			continue;
+		report_host(login);
+		report_ignored(login, ignored);
+		add_once(&hosts, &count, login->host);
+	}
+	APPEND(hosts, count);
+	describe_hosts(record_root(), hosts);
+}
+
+void print_logins(struct json_object *record)
+{
+	struct json_object **path = items_in(record, "paths");
+
+	if (*path && list_paths) {
+		table_row("PORT", "TARGET", "INITIATOR ID FOR THE ACL", "HOST");
+		for (; *path; path++)
+			table_row(field(*path, "port"), field(*path, "target"),
+				  field(*path, "initiator_id"), field(*path, "host"));
+		table_print("");
+	}
+	if (!*items_in(record, "hosts"))
+		return;
+	if (list_paths)
+		putchar('\n');
+	print_list(record);
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/* srpctl rescan. */
+#include "base/program.h"
+#include "system/claim.h"
+#include "system/lookup.h"
+#include "system/luns.h"
+#include "system/multipath.h"
+#include "view/view.h"
+#include "cmd/command.h"
+
+#define CHECK_SECONDS	5
+#define DELETE_IT	"stop using it, delete it in sysfs, and rescan"
+
+static struct json_object *add_change(const char *change, const struct host *host,
+				      const char *scsi_dir)
+{
+	struct json_object *entry = add_object(member(record_root(), "units"), NULL);
+	const char *block = *find_paths(scsi_dir, "block/*");
+
+	add_text(entry, "change", change);
+	add_text(entry, "host", host->name);
+	add_number(entry, "lun", strrchr(scsi_dir, ':') + 1);
+	add_text(entry, "device", block ? text_of("/dev/%s", last_part(block)) : NULL);
+	add_number(entry, "bytes", block ? text_of("%llu", disk_bytes(block)) : NULL);
+	return entry;
+}
+
+static bool write_or_fail(const char *dir, const char *name, const char *value)
+{
+	int err = write_attribute(dir, name, value);
+
+	if (err)
+		fail(STATUS_FAILED, advice_for_errno(err), "cannot write %s/%s: %s", dir, name,
+		     strerror(err));
+	return !err;
+}
+
+static bool add_new_units(const struct host *host, char **old)
+{
+	if (!write_or_fail(host->dir, "scan", "- - -"))
+		return false;
+	await_disks(host);
+	/* Both lists are in the same order. */
+	for (char **unit = host_units(host); *unit; unit++) {
+		while (*old && strverscmp(*old, *unit) < 0)
+			old++;
+		if (*old && equal(*old, *unit))
+			continue;
+		add_change("added", host, *unit);
+		mark_changed();
+	}
+	return true;
+}
+
+static bool has_identity(const char *scsi_dir, const char *identity)
+{
+	return equal(attribute(scsi_dir, "srp_identity"), identity);
+}
+
+static bool is_in_question(const char *scsi_dir)
+{
+	return has_identity(scsi_dir, "different") || has_identity(scsi_dir, "checking");
+}
+
+static bool is_checked(const void *host)
+{
+	for (char **unit = host_units(host); *unit; unit++)
+		if (has_identity(*unit, "checking"))
+			return !host_is_live(host);
+	return true;
+}
+
+/* It may be another target if a unit is not itself, or if the count of @logins has moved. */
+static bool is_same_target(const struct host *host, const char *logins)
+{
+	const char *advice = text_of("srpctl show %s", host->name);
+
+	wait_until(is_checked, host, CHECK_SECONDS);
+	if (!host_is_live(host)) {
+		fail(STATUS_UNREACHABLE, advice, "%s is %s", host->name, host_state(host));
+		return false;
+	}
+	for (char **unit = host_units(host); *unit; unit++) {
+		if (!is_in_question(*unit))
+			continue;
+		fail(STATUS_FAILED, has_identity(*unit, "different") ? DELETE_IT : advice,
+		     "%s is left as it is: the identity of %s is in question", host->name,
+		     last_part(*unit));
+		return false;
+	}
+	if (equal(logins, attribute(host->dir, "logins")))
+		return true;
+	fail(STATUS_UNREACHABLE, advice, "%s lost its connection meanwhile", host->name);
+	return false;
+}
+
+/* Returns false if it has turned out to be another disk. */
+static bool resize_unit(const struct host *host, const char *scsi_dir)
+{
+	const char *block = *find_paths(scsi_dir, "block/*"), *wwid = attribute(scsi_dir, "wwid");
+	unsigned long long before = block ? disk_bytes(block) : 0;
+
+	if (!block || !write_or_fail(scsi_dir, "rescan", "1"))
+		return true;
+	if (disk_bytes(block) != before) {
+		add_count(add_change("resized", host, scsi_dir), "old_bytes", before);
+		mark_changed();
+	}
+	/* The driver compares identities only after a reconnect. */
+	if (!*wwid || equal(wwid, read_attribute(scsi_dir, "wwid") ?: wwid))
+		return true;
+	mark_changed();
+	fail(STATUS_FAILED, DELETE_IT, "/dev/%s was %s, and is now another disk", last_part(block),
+	     wwid);
+	return false;
+}
+
+/* A disk that cannot say its size would be given 0. */
+static bool resize_units(const struct host *host, char **unit)
+{
+	const struct luns luns = report_luns(host);
+	bool same = true;
+
+	for (; luns.complete && *unit && host_is_live(host); unit++)
+		if (!surely_lacks(&luns, *unit) && !is_in_question(*unit) &&
+		    !has_identity(*unit, "absent"))
+			same &= resize_unit(host, *unit);
+	return same;
+}
+
+static void remove_unit(const struct host *host, const char *scsi_dir)
+{
+	const char *user = claim_unit(scsi_dir);
+	struct json_object *entry = add_change("kept", host, scsi_dir);
+
+	add_text(entry, "reason", user);
+	if (user || !write_or_fail(scsi_dir, "delete", "1"))
+		return;
+	add_text(entry, "change", "removed");
+	mark_changed();
+}
+
+/* The units that we have come first, as only they can tell whose the others are. */
+static bool rescan_host(const struct host *host)
+{
+	const char *logins = attribute(host->dir, "logins");
+	char **old = host_units(host);
+	struct luns luns;
+
+	if (!is_same_target(host, logins) || !resize_units(host, old) ||
+	    !is_same_target(host, logins) || !add_new_units(host, old))
+		return false;
+	/* Again, as perhaps only a new unit answers. */
+	luns = report_luns(host);
+	if (!is_same_target(host, logins))
+		return false;
+	if (*old && !luns.complete)
+		note("%s: no complete list of LUNs was to be had, so none is removed", host->name);
+	for (; *old; old++)
+		if (surely_lacks(&luns, *old))
+			remove_unit(host, *old);
+	return true;
+}
+
+/* multipathd waits to be told, and needs all paths to agree. A map is never made smaller. */
+static void grow_map(const struct map *map)
+{
+	unsigned long long before = disk_bytes(map->dir), size = disk_bytes(map->paths->dir);
+	struct json_object *entry;
+	struct outcome resize;
+
+	for (const struct path *path = map->paths; path->node; path++) {
+		if (disk_bytes(path->dir) == size)
+			continue;
+		note("%s keeps its size until all its paths have the same", map->name);
+		return;
+	}
+	if (size <= before)
+		return;
+	resize = RUN("multipathd", "resize", "map", last_part(map->dir));
+	if (disk_bytes(map->dir) != size) {
+		fail(STATUS_FAILED, "check that multipathd is running",
+		     "cannot resize %s: multipathd: %s", map->name, outcome_text(&resize));
+		return;
+	}
+	entry = add_object(member(record_root(), "resized_maps"), NULL);
+	add_text(entry, "map", map->name);
+	add_count(entry, "bytes", size);
+	add_count(entry, "old_bytes", before);
+	mark_changed();
+}
+
+void run_rescan(const struct request *request)
+{
+	struct host *hosts = NULL, *doubtful = NULL;
+	size_t count = 0, doubts = 0;
+
+	for (char **name = request->args; *name; name++)
+		for (const struct host *host = need_hosts(*name); host->name; host++)
+			add_once(&hosts, &count, host);
+	APPEND(hosts, count);
+	if (!*request->args)
+		hosts = all_hosts();
+	add_list(record_root(), "units");
+	add_list(record_root(), "resized_maps");
+	for (const struct host *host = hosts; host->name; host++)
+		if (!rescan_host(host))
+			*APPEND(doubtful, doubts) = *host;
+	APPEND(doubtful, doubts);
+	for (const struct map *map = all_maps(); map->name; map++)
+		if (map_has_any(map, hosts) && !map_has_any(map, doubtful))
+			grow_map(map);
+}
+
+static const char *detail(struct json_object *entry)
+{
+	if (member(entry, "reason"))
+		return text_of("the target no longer has it, but %s", field(entry, "reason"));
+	if (member(entry, "old_bytes"))
+		return text_of("%s to %s", size_text(field(entry, "old_bytes")),
+			       size_text(field(entry, "bytes")));
+	return member(entry, "bytes") ? size_text(field(entry, "bytes")) : "";
+}
+
+void print_rescan(struct json_object *record)
+{
+	struct json_object **unit = items_in(record, "units");
+	struct json_object **map = items_in(record, "resized_maps");
+
+	if (*unit || *map)
+		table_row("CHANGE", "HOST", "LUN", "DEVICE", "DETAIL");
+	else if (!has_failed())
+		puts("Nothing has changed");
+	for (; *unit; unit++)
+		table_row(field(*unit, "change"), field(*unit, "host"), field(*unit, "lun"),
+			  field(*unit, "device"), detail(*unit));
+	for (; *map; map++)
+		table_row("resized", "", "", field(*map, "map"), detail(*map));
+	table_print("");
+}

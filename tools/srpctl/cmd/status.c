@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+/* srpctl list, show, health and metrics: the commands that only look. */
+#include "system/lookup.h"
+#include "view/view.h"
+#include "cmd/command.h"
+
+void run_list(const struct request *request)
+{
+	const char *name = request->args[0];
+
+	describe_hosts(record_root(), name ? need_hosts(name) : all_hosts());
+}
+
+void run_show(const struct request *request)
+{
+	const char *name = request->args[0];
+	const struct port *ports = find_ports(name);
+	const struct host none = {};
+
+	describe_ports(record_root(), ports);
+	describe_hosts(record_root(),
+		       !name ? all_hosts() : ports->name ? &none : need_hosts(name));
+}
+
+void run_health(const struct request *request)
+{
+	set_monitor_level(describe_health(record_root(), request->config));
+}
+
+void run_metrics(const struct request *request)
+{
+	describe_health(record_root(), request->config);
+}

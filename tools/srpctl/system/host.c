@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/sysmacros.h>
+
+#include "base/address.h"
+#include "base/options.h"
+#include "output/output.h"
+#include "system/host.h"
+
+#define DISK_WAIT_SECONDS	30
+#define SECTOR_SIZE		512
+
+bool driver_is_in_tree(void)
+{
+	return exists(MODULE_DIR) && !exists(MODULE_DIR "/version");
+}
+
+bool node_is_below(const struct stat *node, const char *dir)
+{
+	const char *path, *top;
+
+	if (!S_ISBLK(node->st_mode) && !S_ISCHR(node->st_mode))
+		return false;
+	path = real_path(text_of("/sys/dev/%s/%u:%u", S_ISBLK(node->st_mode) ? "block" : "char",
+				 major(node->st_rdev), minor(node->st_rdev)));
+	top = text_of("%s/", real_path(dir));
+	return !strncmp(path, top, strlen(top));
+}
+
+static struct host read_host(const char *dir, ino_t inode)
+{
+	struct host host = { .name = last_part(dir), .dir = dir, .inode = inode };
+	const char *gid = read_attribute(dir, "orig_dgid");
+
+	host.rport_dir = text_of("/sys/class/srp_remote_ports/port-%s:1",
+				 host.name + strlen("host"));
+	host.port = text_of("%s:%s", attribute(dir, "local_ib_device"),
+			    attribute(dir, "local_ib_port"));
+	parse_hex(attribute(dir, "id_ext"), &host.id_ext);
+	parse_hex(attribute(dir, "ioc_guid"), &host.ioc_guid);
+	host.has_extension = parse_hex(attribute(dir, "initiator_ext"), &host.extension);
+	host.by_ip = !gid;
+	host.address = gid ? short_gid(gid) : ip_address(attribute(dir, "redirect_chain"));
+	return host;
+}
+
+struct host *all_hosts(void)
+{
+	struct host *hosts = NULL;
+	struct stat file;
+	size_t count = 0;
+
+	for (char **dir = find_paths("/sys/class/scsi_host", "host*"); *dir; dir++)
+		if (!stat(*dir, &file) && equal(attribute(*dir, "proc_name"), "ib_srp"))
+			*APPEND(hosts, count) = read_host(*dir, file.st_ino);
+	APPEND(hosts, count);
+	return hosts;
+}
+
+void add_once(struct host **hosts, size_t *count, const struct host *host)
+{
+	for (size_t i = 0; i < *count; i++)
+		if (equal((*hosts)[i].name, host->name))
+			return;
+	*APPEND(*hosts, *count) = *host;
+}
+
+bool is_among(const struct host *hosts, const char *name)
+{
+	while (hosts->name && !equal(hosts->name, name))
+		hosts++;
+	return hosts->name;
+}
+
+/* The kernel's own ib_srp has only the state of the transport. */
+const char *host_state(const struct host *host)
+{
+	return read_attribute(host->dir, "login_state") ?: attribute(host->rport_dir, "state");
+}
+
+bool host_is_live(const struct host *host)
+{
+	const char *state = host_state(host);
+
+	return equal(state, "live") || equal(state, "running");
+}
+
+/* The address that was given. With the RDMA CM, that is all there is to the chain. */
+const char *host_target(const struct host *host)
+{
+	return host->by_ip ? attribute(host->dir, "redirect_chain") : host->address;
+}
+
+char **host_units(const struct host *host)
+{
+	return find_paths(host->dir, "device/target*/*:*:*:*");
+}
+
+struct disk *host_disks(const struct host *host)
+{
+	struct disk *disks = NULL;
+	size_t count = 0;
+
+	for (char **scsi = host_units(host); *scsi; scsi++) {
+		const char *dir = *find_paths(*scsi, "block/*");
+
+		if (dir)
+			*APPEND(disks, count) = (struct disk) {
+				.node = text_of("/dev/%s", last_part(dir)),
+				.lun = strrchr(*scsi, ':') + 1,
+				.dir = dir,
+				.scsi_dir = *scsi,
+			};
+	}
+	APPEND(disks, count);
+	return disks;
+}
+
+unsigned long long disk_bytes(const char *dir)
+{
+	return strtoull(attribute(dir, "size"), NULL, 10) * SECTOR_SIZE;
+}
+
+/* The first byte of the INQUIRY data is 0 only for a disk that is really there. */
+static bool is_disk(const char *scsi_dir)
+{
+	FILE *inquiry = fopen(text_of("%s/inquiry", scsi_dir), "re");
+	bool disk = inquiry && !fgetc(inquiry);
+
+	if (inquiry)
+		fclose(inquiry);
+	return disk;
+}
+
+static bool disks_are_ready(const void *context)
+{
+	for (char **scsi = host_units(context); *scsi; scsi++) {
+		const char *block = *find_paths(*scsi, "block/*");
+
+		if (!is_disk(*scsi))
+			continue;
+		if (!block || !exists(text_of("/dev/%s", last_part(block))) ||
+		    !*find_paths(block, "bdi"))
+			return false;
+	}
+	return true;
+}
+
+/* A scan is over when its write returns, but sd takes the disks in its own time. */
+bool await_disks(const struct host *host)
+{
+	if (wait_until(disks_are_ready, host, DISK_WAIT_SECONDS))
+		return true;
+	note("%s: a disk has not appeared yet; is sd_mod loaded?", host->name);
+	return false;
+}

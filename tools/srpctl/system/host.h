@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The SCSI hosts of ib_srp, each a connection to one target port, and their disks. */
+#ifndef SRPCTL_HOST_H
+#define SRPCTL_HOST_H
+
+#include <sys/stat.h>
+
+#include "base/util.h"
+
+#define MODULE_DIR "/sys/module/ib_srp"
+
+struct host {
+	const char *name;	/* hostN; NULL ends a list */
+	const char *dir, *rport_dir;
+	ino_t inode;		/* of @dir */
+	const char *port;	/* DEVICE:NUMBER */
+	__u64 id_ext, ioc_guid;
+	bool by_ip;
+	/* The in-tree driver shows neither the extension nor an IP address. */
+	bool has_extension;
+	__u64 extension;
+	const char *address;	/* that was given, as target_address() spells it; or NULL */
+};
+
+struct disk {
+	const char *node;	/* /dev/sdX; NULL ends a list */
+	const char *lun;
+	const char *dir, *scsi_dir;
+};
+
+struct host *all_hosts(void);
+/* Add @host to @hosts, which has @count and no end yet, unless it is there. */
+void add_once(struct host **hosts, size_t *count, const struct host *host);
+bool is_among(const struct host *hosts, const char *name);
+const char *host_state(const struct host *host);
+bool host_is_live(const struct host *host);
+const char *host_target(const struct host *host);
+/* The folders of its logical units, disks or not, and then NULL. */
+char **host_units(const struct host *host);
+struct disk *host_disks(const struct host *host);
+unsigned long long disk_bytes(const char *dir);
+/* Says so if a disk does not come. */
+bool await_disks(const struct host *host);
+/* Whether @node is a disk, partition, tape or generic device at or below @dir in sysfs. */
+bool node_is_below(const struct stat *node, const char *dir);
+bool driver_is_in_tree(void);
+
+#endif
