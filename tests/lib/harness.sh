@@ -7,6 +7,7 @@
 # {suite,case}_{setup,teardown} and case_applies. A case runs in a
 # subshell under "set -e", and its output is shown only if it fails. In a guest,
 # a kernel warning, a sanitizer's report or a leak fails the case that caused it.
+# If "case_applies NAME" fails, the case is reported as skipped, with what that printed as the reason.
 
 VARIANT=$2
 CASES=$3
@@ -119,7 +120,7 @@ judge_case() {
 }
 
 main() {
-	local patterns pattern name ran
+	local patterns pattern name found reason
 
 	! in_guest || dmesg -C
 	[[ ! -e $KMEMLEAK ]] || ! in_guest || echo scan=off >"$KMEMLEAK"
@@ -129,15 +130,18 @@ main() {
 
 	IFS=, read -ra patterns <<<"$CASES"
 	for pattern in "${patterns[@]}"; do
-		ran=0
+		found=0
 		for name in $(list_cases "$1"); do
 			# shellcheck disable=SC2053
 			[[ $name == $pattern ]] || continue
-			case_applies "$name" || continue
-			ran=1
-			judge_case "$name"
+			found=1
+			if reason=$(case_applies "$name"); then
+				judge_case "$name"
+			else
+				echo "ok $LABEL/$name (SKIP ${reason:-it does not apply here})"
+			fi
 		done
-		((ran)) || echo "not ok $LABEL/$pattern (no such case)"
+		((found)) || echo "not ok $LABEL/$pattern (no such case)"
 	done
 	save_coverage
 	blame_leaks
