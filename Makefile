@@ -109,8 +109,8 @@ test-slow:
 	@tests/run --slow
 
 test-debug:
-	@set -f; tests/run --kernel debug channels copy fence gsi hold identity redirect standby \
-		io@debug/* portal@debug/* recovery@harsh
+	@set -f; tests/run --kernel debug channels copy fence gsi hold identity keepalive lifetime \
+		reconnect redirect standby timers io@debug/* portal@debug/* recovery@harsh
 
 test-7:
 	@tests/run --kernel 7 io@6.1 redirect

@@ -81,6 +81,12 @@ assert_within() {
 	((took <= $1)) || fail "took $took ms, more than $1"
 }
 
+# assert_took LEAST MOST: since start_clock.
+assert_took() {
+	assert_true "$(elapsed_ms) >= $1" "milliseconds"
+	assert_within "$2"
+}
+
 # Opened here, because doing so changes $!.
 exec {nap_fd}<> <(:)
 

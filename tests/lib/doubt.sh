@@ -13,6 +13,10 @@
 
 # shellcheck disable=SC2034
 GRACE=write_grace_ms=3000
+CONNECT_OPTIONS=queue_size=4,ch_count=1
+# The HCA to which hold.sh logs in.
+# shellcheck disable=SC2034
+SERVER=1
 
 suite_setup() {
 	fabric_up 5
@@ -23,7 +27,7 @@ suite_setup() {
 	mkdir -p "$(tpg_of "$(gid_of 2)")/acls/0x00000000000000000651000000000401"
 	store_port d1 "$(gid_of 2)"
 	load_initiator
-	echo 0 >/run/version
+	make_noise
 	preload dd cmp grep dmesg sg_reset sg_raw dmsetup
 }
 
@@ -37,24 +41,21 @@ case_teardown() {
 	multipath_down
 	logout_all
 	wait_for 30 store_has d1 pending=0
-	target_enable "$(gid_of 1)" 1 2>/dev/null || true
+	target_enable "$(gid_of 1)" 1
 	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 1)"
 }
 
-# connect HCA [OPTIONS]
-connect() {
-	login "$1" "queue_size=4,ch_count=1${2:+,$2}"
-	put
-	get
-}
+# Put the next version of block 0 in /run/written.
+next_version() {
+	local version=0
 
-# Write the next version of block 0.
-put() {
-	local version
-
-	read -r version </run/version
+	[[ ! -e /run/version ]] || read -r version </run/version
 	echo $((++version)) >/run/version
 	store_version "$version" >/run/written
+}
+
+put() {
+	next_version
 	dd if=/run/written of="$DISK" bs=4k oflag=direct conv=nocreat status=none
 }
 
@@ -71,15 +72,9 @@ stall_a_write() {
 	wait_for 2 store_has d1 stalled=1
 }
 
-cut() {
+break_connection() {
 	start_clock
 	fabric qp-error softib0
-}
-
-# assert_took LEAST MOST: since start_clock.
-assert_took() {
-	assert_true "$(elapsed_ms) >= $1" "milliseconds"
-	assert_within "$2"
 }
 
 # Overwrite the block, as the caller of a write may once that has returned.

@@ -119,7 +119,6 @@ assert_packets() {
 	packets "${@:2}" >/run/packets || fail "cannot judge the packets"
 	mapfile -t found </run/packets
 	[[ $1 == "${#found[@]}" || ($1 == some && ${#found[@]} -gt 0) ]] && return 0
-	# doubt.sh has a function named cut.
-	packets 'dqp=[1-9][0-9]*' op=UD | command cut -c 1-250 | tail -n 20 >&2
+	packets 'dqp=[1-9][0-9]*' op=UD | cut -c 1-250 | tail -n 20 >&2
 	fail "expected $1 packets with '${*:2}', saw ${#found[@]}"
 }

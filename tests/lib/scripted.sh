@@ -4,11 +4,16 @@
 
 SCRIPTED=/sys/module/srp_scripted/parameters
 
+# What write_disk draws on.
+make_noise() {
+	dd if=/dev/urandom of=/run/noise bs=128k count=1 status=none
+}
+
 scripted_load() {
 	modprobe srp_scripted
 	note_resources
 	preload dd cmp grep dmesg
-	dd if=/dev/urandom of=/run/noise bs=128k count=1 status=none
+	make_noise
 }
 
 # script SETTING VALUE...
@@ -44,6 +49,37 @@ round_trip() {
 	assert_read_back
 }
 
+# connect HCA [OPTIONS]: log in with the suite's CONNECT_OPTIONS too, and use the disk. Sets UNIT.
+connect() {
+	local options=${CONNECT_OPTIONS:-}${2:+,$2}
+
+	login "$1" "${options#,}"
+	round_trip
+	# shellcheck disable=SC2034
+	UNIT=/sys/block/${DISK##*/}/device
+}
+
+# Start a write that the scripted target sits on. Sets WRITER.
+hold_a_write() {
+	script fault hold
+	write_disk &
+	# shellcheck disable=SC2034
+	WRITER=$!
+	assert_tally held 1
+}
+
+# await_state STATE SECONDS
+await_state() {
+	wait_for "$2" file_is "$HOST/login_state" "$1"
+}
+
+# Lose the connection to a target that takes no notice of logins either.
+lose_silent_target() {
+	script deaf 1
+	script order disconnect
+	await_state reconnecting 1
+}
+
 # await_reconnects COUNT [SECONDS]
 await_reconnects() {
 	wait_for "${2:-5}" file_is "$HOST/reconnects" "$1"
@@ -76,4 +112,19 @@ all_released() {
 logout_and_check() {
 	logout_all
 	wait_for 2 all_released
+}
+
+# End a case. It fails if a fault that it armed never fired; "script fault hold 0" withdraws one.
+scripted_teardown() {
+	local name count counts=()
+
+	for name in faults unfired drop_at overdrafts; do
+		read -r count <"$SCRIPTED/$name"
+		counts+=("$count")
+	done
+	script behave 1
+	script order release
+	logout_and_check
+	assert_eq "${counts[*]}" '0 0 -1 0' \
+		"faults still armed, faults replaced unfired, drop_at, and IUs sent without a credit"
 }

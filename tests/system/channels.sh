@@ -9,6 +9,8 @@
 . tests/lib/initiator.sh
 . tests/lib/scripted.sh
 
+CONNECT_OPTIONS=ch_count=2,queue_size=4,write_grace_ms=1000
+
 suite_setup() {
 	fabric_up 2
 	scripted_load
@@ -21,17 +23,7 @@ case_setup() {
 }
 
 case_teardown() {
-	local overdrafts
-
-	overdrafts=$(<"$SCRIPTED/overdrafts")
-	script behave 1
-	logout_and_check
-	assert_eq "$overdrafts" 0 "IUs sent without a credit"
-}
-
-connect() {
-	login 1 "ch_count=2,queue_size=4,write_grace_ms=1000${1:+,$1}"
-	round_trip
+	scripted_teardown
 }
 
 # hold_on_the_second_channel DD-OPERAND...
@@ -47,7 +39,7 @@ verify_on_both_cpus() {
 }
 
 test_target_returns_with_fewer_channels_and_then_with_all() {
-	connect
+	connect 1
 	script max_channels 1
 	script order disconnect
 	await_reconnects 1 20
@@ -66,7 +58,7 @@ test_target_returns_with_fewer_channels_and_then_with_all() {
 }
 
 test_polled_queue_keeps_a_channel() {
-	connect poll_queues=1
+	connect 1 poll_queues=1
 	script max_channels 2
 	script order disconnect
 	await_reconnects 1 20
@@ -76,7 +68,7 @@ test_polled_queue_keeps_a_channel() {
 
 # As with SCST, a reset leaves the other channels' commands to finish.
 test_lun_reset_takes_no_buffer_from_another_channel() {
-	connect
+	connect 1
 	hold_on_the_second_channel "if=$DISK" of=/dev/null iflag=direct
 	sg_reset --no-esc --device "$DISK"
 	script order release
@@ -87,7 +79,7 @@ test_lun_reset_takes_no_buffer_from_another_channel() {
 }
 
 test_write_that_no_reset_has_confirmed_is_in_doubt() {
-	connect
+	connect 1
 	hold_on_the_second_channel if=/run/written "of=$DISK" oflag=direct
 	script on_reset refuse
 	sg_reset --device "$DISK"

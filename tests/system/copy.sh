@@ -10,6 +10,8 @@
 . tests/lib/scripted.sh
 
 LIMIT=/sys/module/ib_srp/parameters/max_copy_data
+# One slot, so that each command gets the buffer of the one before.
+CONNECT_OPTIONS=queue_size=1,keepalive_ms=0
 
 suite_setup() {
 	fabric_up 4 profiles=connectx,,small,harsh
@@ -27,15 +29,7 @@ case_setup() {
 case_teardown() {
 	echo 0 >/sys/module/softib/parameters/delay_us
 	echo 4096 >$LIMIT
-	script behave 1
-	script order release
-	logout_and_check
-}
-
-# One slot, so that each command gets the buffer of the one before.
-connect() {
-	login 1 "queue_size=1,keepalive_ms=0${1:+,$1}"
-	round_trip
+	scripted_teardown
 }
 
 # assert_small_read [BYTES]
@@ -65,7 +59,7 @@ write_200() {
 test_one_request_and_one_completion() {
 	local job
 
-	connect
+	connect 1
 	for job in read_200 write_200; do
 		assert_costs work_requests 200 200 $job
 		assert_costs completions 201 202 $job
@@ -75,7 +69,7 @@ test_one_request_and_one_completion() {
 test_each_length() {
 	local bytes
 
-	connect
+	connect 1
 	for bytes in 512 1536 4096; do
 		write_disk "bs=$bytes" count=3
 		assert_costs registrations 0 0 assert_small_read $bytes
@@ -88,24 +82,24 @@ test_limit() {
 	assert_refused $LIMIT 32769 'Invalid argument'
 	assert_logged 'max_copy_data must be a number from 0 to 32768'
 	echo 0 >$LIMIT
-	connect
+	connect 1
 	assert_costs registrations 1 1 assert_small_read
 	assert_costs completions 400 400 write_200
 	logout_and_check
 	printf ' 0x2a00\r\n' >$LIMIT
-	connect
+	connect 1
 	assert_costs registrations 0 0 assert_small_read 10752
 	assert_costs registrations 1 1 assert_small_read 11264
 }
 
 test_pass_through_is_not_copied() {
-	connect
+	connect 1
 	assert_costs registrations 1 1 sg_raw -r 4096 -o /run/raw "$DISK" 28 0 0 0 0 0 0 0 8 0
 	cmp -n 4096 /run/raw /run/written
 }
 
 test_short_transfer_shows_no_earlier_data() {
-	connect
+	connect 1
 	assert_small_read
 	script fault unsaid
 	read_disk bs=4k
@@ -118,7 +112,7 @@ test_overrun_spoils_no_other_read() {
 	local bytes count=0
 
 	for bytes in 512 4096; do
-		[[ $count != 0 ]] || connect
+		[[ $count != 0 ]] || connect 1
 		script fault past-the-end
 		assert_small_read $bytes
 		assert_file "$HOST/reconnects" $((++count))
@@ -143,7 +137,7 @@ set_timeout() {
 }
 
 test_abort_ends_the_key() {
-	connect
+	connect 1
 	set_timeout 1
 	script on_abort pretend
 	hold_a_read 1
@@ -158,7 +152,7 @@ test_abort_beside_a_slow_read() {
 
 	# On another LUN, or the midlayer would repeat the aborted read only after it.
 	script serial 1
-	connect queue_size=2
+	connect 1 queue_size=2
 	has_disk 1
 	hold_a_read 1
 	slow=$!
@@ -180,7 +174,7 @@ test_abort_beside_a_slow_read() {
 }
 
 test_lun_reset_ends_the_key() {
-	connect
+	connect 1
 	hold_a_read 1
 	sg_reset --no-esc --device "$DISK"
 	wait $!
@@ -188,7 +182,7 @@ test_lun_reset_ends_the_key() {
 }
 
 test_lost_connection_ends_the_key() {
-	connect
+	connect 1
 	hold_a_read 1
 	script order disconnect
 	wait $!
@@ -197,7 +191,7 @@ test_lost_connection_ends_the_key() {
 
 test_new_key_has_a_new_list() {
 	ADD_TARGET=${ADD_TARGET/softib0/softib3}
-	connect
+	connect 1
 	script fault sense
 	assert_fails read_disk bs=4k
 	nap 0.1
@@ -215,7 +209,7 @@ test_send_queue_does_not_overflow() {
 }
 
 test_list_of_pages_unless_there_are_gaps() {
-	connect queue_size=8,max_it_iu_size=300
+	connect 1 queue_size=8,max_it_iu_size=300
 	assert_costs gap_registrations 0 0 read_disk bs=16k count=4
 	# Small I/Os in buffers that are made for larger ones, merged.
 	assert_costs gap_registrations 1 100 verify_io --rw=write --bssplit=1k/90:2k/10 --size=64k \

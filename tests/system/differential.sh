@@ -61,6 +61,7 @@ list_cases() {
 
 # A driver that a failed seed has left stuck would fail all the others too.
 case_applies() {
+	echo "an earlier seed has left the driver stuck"
 	[[ ! -d /sys/module/ib_srp ]]
 }
 

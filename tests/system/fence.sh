@@ -11,7 +11,7 @@ FENCE=write_fence=ordered
 test_fence_waits_for_the_old_write_and_no_longer() {
 	connect 1 $FENCE
 	stall_a_write 2000
-	cut
+	break_connection
 	wait "$WRITER"
 	assert_took 1500 2500
 	assert_newer_data_stays
@@ -21,7 +21,7 @@ test_fence_waits_for_the_old_write_and_no_longer() {
 test_fence_comes_no_sooner_than_the_minimum_hold() {
 	connect 1 $FENCE
 	stall_a_write 100
-	cut
+	break_connection
 	wait "$WRITER"
 	assert_took 250 600
 }
@@ -41,7 +41,7 @@ two_paths() {
 
 cut_first_path() {
 	fabric link softib1/1 silent
-	cut
+	break_connection
 }
 
 test_fence_through_another_path() {
@@ -145,7 +145,7 @@ test_no_fence_after_a_reset_even_on_a_later_host() {
 	store_stall d2 1 500
 	put &
 	wait_for 2 store_has d2 stalled=1
-	cut
+	break_connection
 	wait $!
 	assert_took 3000 3500
 	assert_counts 1 0
@@ -158,7 +158,7 @@ test_reset_waits_for_a_fence_on_its_way() {
 	store_stall d3 1 2000
 	put &
 	wait_for 2 store_has d3 stalled=1
-	cut
+	break_connection
 	nap 1
 	sg_reset --no-esc --device "$DISK"
 	wait $!

@@ -3,6 +3,7 @@
 # After a reconnect, is it the same disk?
 # softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 is a portal.
 # guest stock: --kernel 6.12 --icount
+# slow: 256_units_are_checked_in_half_a_second
 # packages: sg3-utils perl
 
 . tests/lib/fabric.sh
@@ -10,6 +11,8 @@
 . tests/lib/initiator.sh
 . tests/lib/scripted.sh
 . tests/lib/portal.sh
+
+CONNECT_OPTIONS=queue_size=4
 
 suite_setup() {
 	fabric_up 5
@@ -27,11 +30,9 @@ suite_setup() {
 }
 
 case_teardown() {
-	script behave 1
-	script order release
 	fabric link softib2/1 up
 	wait_for 30 all_ports_active
-	logout_and_check
+	scripted_teardown
 	serve 2 disk0
 	serve 3 disk0
 	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 2)"
@@ -47,13 +48,6 @@ serve() {
 		rmdir "$tpg"/acls/*/lun_0 "$tpg/lun/lun_0"
 	fi
 	[[ -z ${2:-} ]] || target_lun "$(gid_of "$1")" 0 "rd_mcp_0/$2"
-}
-
-# connect HCA [OPTIONS]
-connect() {
-	login "$1" "queue_size=4${2:+,$2}"
-	round_trip
-	UNIT=/sys/block/${DISK##*/}/device
 }
 
 connect_to_two_units() {
@@ -299,4 +293,32 @@ test_check_needs_no_spare_credit() {
 	script order disconnect
 	assert_read_back
 	DISK=$FIRST read_disk
+}
+
+remove_further_luns() {
+	local tpg
+
+	tpg=$(tpg_of "$(gid_of 2)")
+	logout_all
+	rm "$tpg"/acls/*/lun_[1-9]*/lun "$tpg"/lun/lun_[1-9]*/disk
+	rmdir "$tpg"/acls/*/lun_[1-9]* "$tpg"/lun/lun_[1-9]*
+}
+
+test_256_units_are_checked_in_half_a_second() {
+	local lun took=()
+
+	trap remove_further_luns EXIT
+	for ((lun = 1; lun < 256; lun++)); do
+		target_lun "$(gid_of 2)" "$lun"
+	done
+	connect 2
+	has_disk 255
+	fabric log
+	fabric qp-error softib0
+	await_reconnects 1
+	nap 1
+	assert_eq "$(cat "$HOST"/device/target*/*/srp_identity | uniq -c | xargs)" '256 same'
+	mapfile -t took < <({ packets cm=RTU; packets op=SEND; } | sed 's/^us=\([0-9]*\) .*/\1/')
+	echo "the check took $((took[-1] - took[0])) us"
+	assert_true "${#took[@]} > 512 && ${took[-1]} - ${took[0]} < 500000"
 }

@@ -56,6 +56,7 @@ case_applies() {
 	local clocked=0
 
 	[[ $1 != all_channels_land_on_one_back_end && $1 != *_in_time && $1 != probing_* ]] || clocked=1
+	echo "another guest of this suite runs it"
 	case $VARIANT in
 	stock) ((!clocked)) ;;
 	stock-icount) ((clocked)) ;;
@@ -114,7 +115,8 @@ test_redirect_with_lid() {
 # The kernel's own initiator follows this kind only for certain vendors.
 test_redirect_with_gid() {
 	portal_up p 1 2 redirect=gid check=0
-	target_line 1 ch_count=1,ioc_guid=0005ad0000000001 >"$ADD_TARGET" || true
+	# The target is not of that vendor, and so refuses the login that reaches it.
+	assert_login_refused softib2/1 28 ch_count=1,ioc_guid=0005ad0000000001
 	assert_packets 1 from=softib1/1 cm=REJ reason=25
 	assert_packets 1 cm=REQ to=softib2/1 "req_dgid=$(gid_of 2)"
 }
@@ -659,8 +661,16 @@ test_device_goes_and_returns() {
 	assert_lands_on 2
 }
 
+restore_name() {
+	local device
+
+	for device in /sys/class/infiniband/ibp*; do
+		[[ ! -e $device ]] || rdma dev set "${device##*/}" name softib1
+	done
+}
+
 test_waits_for_its_hca_and_follows_a_rename() {
-	trap 'rdma dev set ibp2 name softib1 || true' EXIT
+	trap restore_name EXIT
 	portal_up p 1 2
 	mkdir "$PORTALS/x"
 	set_attributes "$PORTALS/x" device=softib1 service_id=1234 discovery=0

@@ -10,7 +10,7 @@
 
 IDS=id_ext=$SERVICE,ioc_guid=$SERVICE
 
-# device TYPE NUMBER: TYPE0, with addresses 10.NUMBER.0.1, fd0NUMBER::1 and fe80::NUMBER.
+# device NAME NUMBER [TYPE]: NAME0, with addresses 10.NUMBER.0.1, fd0NUMBER::1 and fe80::NUMBER.
 device() {
 	local gid
 
@@ -22,7 +22,7 @@ device() {
 		link set $1-a up
 		link set $1-b up
 	END
-	rdma link add "${1}0" type "$1" netdev "$1-a"
+	rdma link add "${1}0" type "${3:-$1}" netdev "$1-a"
 	wait_for 10 file_is "/sys/class/infiniband/${1}0/ports/1/state" '*ACTIVE'
 	gid=$(<"/sys/class/infiniband/${1}0/ports/1/gids/0")
 	echo "$gid" >"/run/$1.gid"
@@ -121,9 +121,11 @@ test_address_is_resolved_in_the_namespace_of_the_writer() {
 	add_target "$IDS,dest=10.1.0.1:5555"
 }
 
+# On a device of its own, which no later case will miss.
 test_device_removal() {
-	use rxe
-	add_target "$IDS,dest=10.1.0.1:5555"
-	rdma link delete rxe0
+	device spare 3 rxe
+	use spare
+	add_target "$IDS,dest=10.3.0.1:5555"
+	rdma link delete spare0
 	no_hosts
 }

@@ -18,8 +18,8 @@
 
 # What Documentation/multipath.rst recommends for failing over in a second.
 QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
-# Short, so as not to hide the times under test. doubt.sh tests the hold itself.
-GRACE_MS=200
+# A short grace does not hide the times under test. hold.sh tests the hold itself.
+CONNECT_OPTIONS=queue_size=4,write_grace_ms=200
 # What a floor under the ACK timeout adds to each try of a packet.
 FLOOR_MS=0
 [[ $VARIANT != connectx ]] || FLOOR_MS=500
@@ -33,17 +33,17 @@ suite_setup() {
 	target_port "$(gid_of 3)" 0x00000000000000000651000000000501
 	scripted_load
 	load_initiator
-	preload sg_reset
+	preload sg_reset awk cut sort uniq
 }
 
 case_applies() {
+	echo "it needs the debug kernel's failslab"
 	[[ $1 != each_allocation_fails || -d $FAILSLAB ]]
 }
 
 case_teardown() {
 	local hca
 
-	script behave 1
 	fabric mad off
 	fabric fail-verb softib0 0
 	for hca in 0 1 2; do
@@ -51,41 +51,15 @@ case_teardown() {
 	done
 	wait_for 30 all_ports_active
 	multipath_down
-	logout_and_check
-	target_enable "$(gid_of 2)" 1 2>/dev/null || true
-}
-
-# connect HCA [OPTIONS]
-connect() {
-	login "$1" "queue_size=4,write_grace_ms=$GRACE_MS${2:+,$2}"
-	round_trip
-}
-
-# await_state STATE SECONDS
-await_state() {
-	wait_for "$2" file_is "$HOST/login_state" "$1"
-}
-
-# Start a write that the scripted target sits on.
-hold_a_write() {
-	script fault hold
-	write_disk &
-	WRITER=$!
-	assert_tally held 1
-}
-
-# Lose the connection to a target that takes no notice of logins either.
-lose_silent_target() {
-	script deaf 1
-	script order disconnect
-	await_state reconnecting 1
+	scripted_teardown
+	target_enable "$(gid_of 2)" 1
 }
 
 test_outages_end_within_a_second() {
 	local seconds
 
 	connect 2
-	for seconds in 1 12; do
+	for seconds in 1 14; do
 		target_enable "$(gid_of 2)" 0
 		write_disk &
 		nap "$seconds"
@@ -94,23 +68,6 @@ test_outages_end_within_a_second() {
 		start_clock
 		wait $!
 		assert_within 1000
-		assert_read_back
-	done
-}
-
-test_silent_outage_ends_within_five_seconds() {
-	local seconds
-
-	connect 1 "$QUICK"
-	for seconds in $((2 + 5 * FLOOR_MS / 1000)) 12; do
-		fabric link softib1/1 silent
-		write_disk &
-		nap "$seconds"
-		assert_file "$RPORT/state" blocked
-		fabric link softib1/1 up
-		start_clock
-		wait $!
-		assert_within 5000
 		assert_read_back
 	done
 }
@@ -156,33 +113,6 @@ test_dev_loss_removes_the_host() {
 	wait_for 1 no_hosts
 	assert_true "$(elapsed_ms) > 2800"
 	assert_within 3600
-}
-
-test_retries_slow_down_once_io_fails() {
-	local before
-
-	connect 1
-	rport fast_io_fail_tmo 5
-	script refusal 0x10001
-	script order disconnect
-	nap 5.5
-	before=$(<"$SCRIPTED/requests")
-	assert_true "$before >= 8 && $before <= 15" "attempts in 5 s"
-	nap 20
-	assert_eq $(($(<"$SCRIPTED/requests") - before)) 2 "attempts in 20 s more"
-	assert_eq "$(dmesg | grep -c 'ib_srp: reconnect failed')" 1
-}
-
-test_reconnect_delay_off_means_off() {
-	connect 1
-	rport reconnect_delay off
-	script behave 1
-	script order disconnect
-	nap 20
-	assert_tally requests 0
-	rport reconnect_delay 1
-	await_reconnects 1 2
-	assert_read_back
 }
 
 test_delete_during_a_reconnect() {
@@ -276,13 +206,6 @@ test_only_the_mrs_in_use_are_replaced() {
 	assert_eq "$(counter 0 mrs)" "$mrs" MRs
 }
 
-test_harmless_signal_does_not_fail_add_target() {
-	script deaf 1
-	# The end of this job sends the shell a SIGCHLD.
-	{ nap 0.5 && script deaf 0; } &
-	connect 1
-}
-
 test_own_cable_pulled_while_idle() {
 	connect 1
 	rport fast_io_fail_tmo 0
@@ -297,18 +220,6 @@ test_own_cable_pulled_while_idle() {
 	wait_for 30 all_ports_active
 	await_state live 1
 	assert_read_back
-}
-
-test_far_cable_pulled_while_idle() {
-	local without
-
-	connect 1 keepalive_ms=0,initiator_ext=1
-	without=$HOST
-	connect 1
-	fabric link softib1/1 down
-	nap 20
-	await_state reconnecting 30
-	assert_file "$without/login_state" live
 }
 
 test_hung_target_ends_in_an_error() {
@@ -370,6 +281,31 @@ test_silent_loss_after_the_command_was_acknowledged() {
 	assert_within $((1000 + 5 * FLOOR_MS))
 }
 
+# under_mad_rule RULE COMMAND...: and see that the rule caught a MAD.
+under_mad_rule() {
+	local class attribute ms uptime last
+
+	read -r _ class attribute _ ms <<<"$1"
+	fabric log
+	fabric mad "$1"
+	read -r uptime _ </proc/uptime
+	"${@:2}"
+	case $1 in
+	drop*) assert_packets some "class=0x$class" "attr=0x$attribute" fate=lost ;;
+	duplicate*) [[ $(packets "class=0x$class" | cut -d ' ' -f 2- | sort | uniq -d) ]] ;;
+	delay*)
+		nap 2
+		last=$(packets "class=0x$class" "attr=0x$attribute" | awk -F '[= ]' 'END { print $2 }')
+		assert_true "$last / 1000 - ${uptime/./}0 >= $ms" "milliseconds to the last of them"
+		;;
+	esac
+}
+
+reconnect_once() {
+	script order disconnect
+	await_reconnects 1 5
+}
+
 test_mads_lost_repeated_and_late() {
 	local rule
 
@@ -377,11 +313,8 @@ test_mads_lost_repeated_and_late() {
 	for rule in 'drop 03 0035 2' 'duplicate 03 0035 2' 'delay 03 0035 1 1500' 'drop 07 0010 1' \
 		'duplicate 07 any 3' 'drop 07 0013 1' 'delay 07 0013 1 700' 'drop 07 0014 1'; do
 		echo "$rule"
-		fabric mad "$rule"
-		login 1 queue_size=4
-		fabric mad "$rule"
-		script order disconnect
-		await_reconnects 1 5
+		under_mad_rule "$rule" login 1 queue_size=4
+		under_mad_rule "$rule" reconnect_once
 		fabric mad off
 		logout_and_check
 	done
@@ -521,15 +454,20 @@ test_path_shrinks() {
 	assert_true "$(<"$HOST/reconnects") > 0" reconnects
 }
 
+grant_partition() {
+	partitions '0x7fff ALL=full' '0x5 ALL=full'
+	sm_signal HUP
+}
+
 test_partition_withdrawn_and_restored() {
 	connect 1 pkey=8005
 	hold_a_write
+	trap grant_partition EXIT
 	partitions '0x7fff ALL=full'
 	sm_signal HUP
 	await_state reconnecting 5
 	assert_logged 'P_Key table has changed'
-	partitions '0x7fff ALL=full' '0x5 ALL=full'
-	sm_signal HUP
+	grant_partition
 	wait "$WRITER"
 	assert_read_back
 }
@@ -551,6 +489,7 @@ test_busy_sa() {
 
 test_sm_gone_and_back_with_new_lids() {
 	connect 1 "$QUICK"
+	trap 'sm_stop && sm_start 4' EXIT
 	sm_stop
 	# The last good path needs no SA.
 	script order disconnect

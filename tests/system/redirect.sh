@@ -53,7 +53,7 @@ case_teardown() {
 	logout_all
 	portals_down
 	rejecter clear
-	target_enable "$(gid_of $TARGET)" 1 2>/dev/null || true
+	target_enable "$(gid_of $TARGET)" 1
 	wait_for 5 initiator_is_idle
 }
 

@@ -21,13 +21,7 @@ case_setup() {
 }
 
 case_teardown() {
-	local overdrafts
-
-	overdrafts=$(<"$SCRIPTED/overdrafts")
-	script behave 1
-	script order release
-	logout_and_check
-	assert_eq "$overdrafts" 0 "IUs sent without a credit"
+	scripted_teardown
 }
 
 reload_initiator() {
@@ -45,11 +39,6 @@ assert_login_fails() {
 # READ(10) of 4 KiB, with no retry. Prints what the midlayer got.
 raw_read() {
 	sg_raw -vv -r 4096 -o /run/raw "$DISK" 28 0 0 0 0 0 0 0 8 0 2>&1 || true
-}
-
-connect() {
-	login 1 "$@"
-	round_trip
 }
 
 # A read whose first try is held until it times out, after a second.
@@ -105,7 +94,7 @@ test_port_id_layouts() {
 
 test_further_channel_refused() {
 	script max_channels 2
-	connect ch_count=4
+	connect 1 ch_count=4
 	assert_file "$HOST/ch_count" 2
 	assert_logged 'ch_count: got 2 of 4 channels: .*channel limit'
 	script order disconnect
@@ -117,7 +106,7 @@ test_further_channel_refused() {
 test_less_granted_than_asked() {
 	script credits 5
 	script max_it_iu 116
-	connect queue_size=32,cmd_sg_entries=12
+	connect 1 queue_size=32,cmd_sg_entries=12
 	assert_file "$HOST/can_queue" 4
 	assert_logged 'queue_size lowered from 32 to 4'
 	assert_logged 'cmd_sg_entries lowered from 12 to 3'
@@ -159,7 +148,7 @@ test_huge_grants() {
 	script credits 2147483647
 	script max_it_iu 4294967295
 	script max_ti_iu 4294967295
-	connect queue_size=8
+	connect 1 queue_size=8
 	assert_file "$HOST/can_queue" 8
 	script order credit 2147483647
 	assert_tally cred_rsps 1
@@ -171,6 +160,7 @@ test_immediate_data_only_if_asked_for() {
 	local asked=/sys/module/ib_srp/parameters/use_imm_data
 
 	script login_flags 0xff
+	trap 'echo Y >/sys/module/ib_srp/parameters/use_imm_data' EXIT
 	echo N >"$asked"
 	login 1
 	echo Y >"$asked"
@@ -187,7 +177,7 @@ test_immediate_data_only_if_asked_for() {
 test_credits_only_by_request() {
 	script credits 0
 	script credit_by_request 1
-	connect &
+	connect 1 &
 	assert_tally channels 1
 	nap 0.1
 	script order credit 2
@@ -200,12 +190,12 @@ test_credits_only_by_request() {
 test_credits_straight_after_the_login() {
 	script credits 0
 	script greeting 5
-	connect
+	connect 1
 	assert_tally cred_rsps 1
 }
 
 test_credits_taken_away_and_given_back() {
-	connect
+	connect 1
 	script order credit -40
 	assert_tally cred_rsps 1
 	assert_file "$HOST/req_lim" -8
@@ -220,7 +210,7 @@ test_credits_taken_away_and_given_back() {
 
 test_credits_never_returned() {
 	script credits 2
-	connect keepalive_ms=0,ack_timeout_ms=500
+	connect 1 keepalive_ms=0,ack_timeout_ms=500
 	script fault keep-credit
 	read_disk
 	nap 29
@@ -231,7 +221,7 @@ test_credits_never_returned() {
 }
 
 test_target_logout() {
-	connect
+	connect 1
 	script order logout 3
 	await_reconnects 1
 	assert_logged 'logged out, with reason 0x3'
@@ -241,7 +231,7 @@ test_target_logout() {
 test_sense_data() {
 	local fault
 
-	connect
+	connect 1
 	for fault in sense sense-after-code long-sense; do
 		script fault "$fault"
 		assert_match "$(raw_read)" 'Medium Error.*Unrecovered read error'
@@ -249,7 +239,7 @@ test_sense_data() {
 }
 
 test_residuals() {
-	connect
+	connect 1
 	script fault half
 	assert_match "$(raw_read)" 'Writing 2048 bytes'
 	script fault overflow
@@ -264,21 +254,69 @@ test_residuals() {
 test_lies_are_retried_and_then_fail() {
 	local fault
 
-	connect
+	connect 1
 	for fault in huge-residual long-response-data response-code nothing; do
 		script fault "$fault"
 		assert_read_back
 		script fault "$fault" 100
 		assert_fails read_disk
 		assert_true "$(<"$SCRIPTED/faults") > 50" "tries left after $fault"
+		script fault "$fault" 0
 	done
 	assert_file "$HOST/reconnects" 0
+}
+
+# More often than the five retries that an error gets.
+test_busy_target_fails_no_io() {
+	local fault
+
+	connect 1
+	for fault in busy task-set-full not-ready; do
+		script fault "$fault" 8
+		write_disk
+		script fault "$fault" 8
+		assert_read_back
+	done
+	assert_recovery 0 0 0
+	assert_file "$HOST/req_lim" 32
+}
+
+test_target_that_stays_busy_ends_in_an_error() {
+	local fault
+
+	connect 1
+	echo 1 >"$UNIT/timeout"
+	for fault in busy task-set-full; do
+		script fault "$fault" 100000
+		start_clock
+		assert_fails read_disk
+		# Six tries of a second, counted in whole ticks.
+		assert_took 5900 7000
+		script fault "$fault" 0
+		assert_read_back
+	done
+	assert_recovery 0 0 0
+}
+
+# The midlayer can do this only if it gets the status as the target gave it.
+test_full_task_set_waits_for_a_command_to_end() {
+	connect 1
+	hold_a_write
+	script fault task-set-full
+	read_disk skip=1 &
+	assert_tally faults 0
+	nap 2
+	kill -0 $!
+	script order release
+	wait $!
+	wait "$WRITER"
+	assert_read_back
 }
 
 test_wrong_tags_are_ignored() {
 	local fault
 
-	connect
+	connect 1
 	for fault in unknown-tag stale-tag twice; do
 		script fault "$fault" 2
 		round_trip
@@ -289,7 +327,7 @@ test_wrong_tags_are_ignored() {
 }
 
 test_log_is_rate_limited() {
-	connect
+	connect 1
 	script order strays 200
 	script order opcode 0x55
 	assert_read_back
@@ -301,7 +339,7 @@ test_log_is_rate_limited() {
 test_short_ius() {
 	local opcode count=1
 
-	connect
+	connect 1
 	script fault short
 	assert_read_back
 	assert_logged 'IU 0xc1 in only 35 bytes'
@@ -313,7 +351,7 @@ test_short_ius() {
 }
 
 test_buffer_is_closed_after_its_command() {
-	connect
+	connect 1
 	script order touch 1
 	await_reconnects 1
 	assert_match "$(<"$HOST/last_error")" 'access'
@@ -324,7 +362,7 @@ test_buffer_is_closed_after_its_command() {
 }
 
 test_key_of_a_lost_session_opens_nothing() {
-	connect
+	connect 1
 	script fault hold
 	assert_read_back &
 	assert_tally held 1
@@ -341,7 +379,7 @@ test_key_of_a_lost_session_opens_nothing() {
 test_buffer_is_open_only_as_needed() {
 	local fault
 
-	connect
+	connect 1
 	for fault in wrong-direction past-the-end; do
 		script fault "$fault"
 		write_disk
@@ -358,7 +396,7 @@ assert_recovery() {
 }
 
 test_abort() {
-	connect
+	connect 1
 	read_held
 	assert_recovery 1 0 0
 	assert_file "$HOST/aborts" 1
@@ -367,14 +405,14 @@ test_abort() {
 }
 
 test_response_overtakes_its_abort() {
-	connect
+	connect 1
 	script on_abort finish-first
 	read_held
 	assert_recovery 1 0 0
 }
 
 test_aborted_command_cannot_touch_its_buffer() {
-	connect
+	connect 1
 	script on_abort pretend
 	read_held
 	script order release
@@ -382,7 +420,7 @@ test_aborted_command_cannot_touch_its_buffer() {
 }
 
 test_refused_abort_leads_to_lun_reset() {
-	connect
+	connect 1
 	script on_abort refuse
 	read_held
 	assert_recovery 1 1 0
@@ -390,7 +428,7 @@ test_refused_abort_leads_to_lun_reset() {
 }
 
 test_late_answer_to_an_abort() {
-	connect
+	connect 1
 	script on_abort ignore
 	read_held
 	script order release
@@ -401,7 +439,7 @@ test_late_answer_to_an_abort() {
 }
 
 test_unanswered_lun_reset_leads_to_host_reset() {
-	connect
+	connect 1
 	script on_abort ignore
 	script on_reset ignore
 	read_held
@@ -409,7 +447,7 @@ test_unanswered_lun_reset_leads_to_host_reset() {
 }
 
 test_connection_lost_during_an_abort() {
-	connect
+	connect 1
 	script on_abort ignore
 	read_held &
 	wait_for 5 file_is "$SCRIPTED/aborts" 1
@@ -419,7 +457,7 @@ test_connection_lost_during_an_abort() {
 }
 
 test_resets_by_hand() {
-	connect ch_count=2
+	connect 1 ch_count=2
 	script fault hold
 	assert_read_back &
 	assert_tally held 1
@@ -435,7 +473,7 @@ test_resets_by_hand() {
 }
 
 test_lun_reset_repeats_the_commands_of_sd() {
-	connect
+	connect 1
 	script hung 1
 	echo 1 >"/sys/block/${DISK##*/}/device/rescan" &
 	assert_tally held 1
@@ -447,7 +485,7 @@ test_lun_reset_repeats_the_commands_of_sd() {
 
 # The midlayer itself ends a command whose CDB is too long for us, even the last of a batch.
 test_batch_is_sent_without_its_last_command() {
-	connect keepalive_ms=0
+	connect 1 keepalive_ms=0
 	script refusal 0x10001
 	script order disconnect
 	wait_for 2 file_is "$RPORT/state" blocked
@@ -463,7 +501,7 @@ test_batch_is_sent_without_its_last_command() {
 }
 
 test_keepalive_outlives_a_lun_reset() {
-	connect keepalive_ms=100
+	connect 1 keepalive_ms=100
 	script hung 1
 	assert_tally held 1
 	script hung 0
@@ -478,7 +516,7 @@ test_connection_lost_while_sd_probes() {
 
 	for opcode in 0x12 0x25 0x1a; do
 		script drop_at "$opcode"
-		connect
+		connect 1
 		assert_file "$HOST/reconnects" 1
 		assert_file "/sys/block/${DISK##*/}/queue/write_cache" 'write back'
 		assert_file "/sys/block/${DISK##*/}/ro" 0

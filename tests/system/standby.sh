@@ -124,7 +124,8 @@ test_reconnect_does_not_trade_the_standby_for_other_disks() {
 	fabric link softib5/1 up
 	read_block
 	fabric log
-	srpctl reconnect "${DISK##*/}" || true
+	assert_fails srpctl reconnect "${DISK##*/}" 2>/run/message
+	assert_match "$(</run/message)" 'none of the logical units that were scanned is there'
 	read_block
 	assert_packets some cm=RTU to=softib5/1
 	assert_file "$HOST/dgid" "$(gid_of 4)"

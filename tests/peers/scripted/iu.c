@@ -7,6 +7,8 @@
 #define CODE_LEN		4
 #define CODE_INVALID_FIELD	2
 #define CODE_FAILED		5
+#define ASC_NOT_READY		0x04
+#define ASCQ_BECOMING_READY	0x01
 #define ASC_READ_ERROR		0x11
 #define REQUEST_TAG		0x7e577a6
 
@@ -117,9 +119,9 @@ static void add_code(struct response *rsp, u8 code)
 	rsp->len += CODE_LEN;
 }
 
-static void add_sense(struct response *rsp, u8 key, u8 asc)
+static void add_sense(struct response *rsp, u8 key, u8 asc, u8 ascq)
 {
-	const u8 sense[SENSE_LEN] = { 0x70, [2] = key, [7] = SENSE_LEN - 8, [12] = asc };
+	const u8 sense[SENSE_LEN] = { 0x70, [2] = key, [7] = SENSE_LEN - 8, [12] = asc, ascq };
 
 	rsp->iu.status = SAM_STAT_CHECK_CONDITION;
 	rsp->iu.flags |= SRP_RSP_FLAG_SNSVALID;
@@ -225,7 +227,7 @@ static void spoil(struct connection *c, struct response *rsp, bool write, enum f
 		fallthrough;
 	case FAULT_SENSE:
 	case FAULT_LONG_SENSE:
-		add_sense(rsp, MEDIUM_ERROR, ASC_READ_ERROR);
+		add_sense(rsp, MEDIUM_ERROR, ASC_READ_ERROR, 0);
 		if (fault == FAULT_LONG_SENSE)
 			rsp->iu.sense_data_len = cpu_to_be32(U32_MAX);
 		break;
@@ -252,6 +254,15 @@ static void spoil(struct connection *c, struct response *rsp, bool write, enum f
 	case FAULT_KEEP_CREDIT:
 		c->owed--;
 		break;
+	case FAULT_BUSY:
+		rsp->iu.status = SAM_STAT_BUSY;
+		break;
+	case FAULT_TASK_SET_FULL:
+		rsp->iu.status = SAM_STAT_TASK_SET_FULL;
+		break;
+	case FAULT_NOT_READY:
+		add_sense(rsp, NOT_READY, ASC_NOT_READY, ASCQ_BECOMING_READY);
+		break;
 	default:
 		break;
 	}
@@ -267,7 +278,8 @@ static void execute(struct connection *c, struct receive *receive, enum fault fa
 	disk_decode(cmd->cdb, cmd->lun.scsi_lun[1], c->reply, &task);
 	if (fault == FAULT_HALF)
 		task.len /= 2;
-	else if (fault == FAULT_NOTHING || fault == FAULT_UNSAID)
+	else if (fault == FAULT_NOTHING || fault == FAULT_UNSAID || fault == FAULT_BUSY ||
+		 fault == FAULT_TASK_SET_FULL || fault == FAULT_NOT_READY)
 		task.len = 0;
 	unused = move_data(c, cmd, &task, fault);
 	start_response(&rsp, cmd->tag);
@@ -277,7 +289,7 @@ static void execute(struct connection *c, struct receive *receive, enum fault fa
 	if (unused && fault != FAULT_UNSAID)
 		add_residual(&rsp, task.write, false, unused);
 	if (task.sense_key)
-		add_sense(&rsp, task.sense_key, task.asc);
+		add_sense(&rsp, task.sense_key, task.asc, 0);
 	spoil(c, &rsp, task.write, fault);
 	c->owed++;
 	respond(c, &rsp);

@@ -44,6 +44,7 @@ module_param_named(resets, tally.resets.counter, int, 0444);
 module_param_named(cred_rsps, tally.cred_rsps.counter, int, 0444);
 module_param_named(aer_rsps, tally.aer_rsps.counter, int, 0444);
 module_param_named(rdma_refused, tally.rdma_refused.counter, int, 0444);
+module_param_named(unfired, tally.unfired.counter, int, 0444);
 module_param_named(faults, script.faults.counter, int, 0444);
 module_param_string(initiator_id, tally.initiator_id, sizeof(tally.initiator_id), 0444);
 module_param_string(target_id, tally.target_id, sizeof(tally.target_id), 0444);
@@ -67,12 +68,15 @@ static const char *const fault_names[] = {
 	[FAULT_WRONG_DIRECTION] = "wrong-direction",
 	[FAULT_PAST_THE_END] = "past-the-end",
 	[FAULT_UNSAID] = "unsaid",
+	[FAULT_BUSY] = "busy",
+	[FAULT_TASK_SET_FULL] = "task-set-full",
+	[FAULT_NOT_READY] = "not-ready",
 };
 
-/* "NAME [COUNT]", for the next COUNT reads and writes. */
+/* "NAME [COUNT]", for the next COUNT reads and writes. A COUNT of 0 withdraws a fault. */
 static int set_fault(const char *text, const struct kernel_param *param)
 {
-	int fault, count = 1;
+	int fault, left, count = 1;
 	char name[24];
 
 	if (sscanf(text, "%23s %d", name, &count) < 1)
@@ -81,7 +85,9 @@ static int set_fault(const char *text, const struct kernel_param *param)
 	if (fault < 0)
 		return fault;
 	script.fault = fault;
-	atomic_set(&script.faults, count);
+	left = atomic_xchg(&script.faults, count);
+	if (count)
+		atomic_add(left, &tally.unfired);
 	return 0;
 }
 module_param_call(fault, set_fault, NULL, NULL, 0200);

@@ -31,6 +31,9 @@ enum fault {
 	FAULT_WRONG_DIRECTION,
 	FAULT_PAST_THE_END,
 	FAULT_UNSAID,		/* moves no data, and reports no residual */
+	FAULT_BUSY,		/* this and the next two refuse the command */
+	FAULT_TASK_SET_FULL,
+	FAULT_NOT_READY,
 	FAULT_NONE,
 };
 
@@ -65,6 +68,7 @@ struct tally {
 	/* Events, from here to the end. */
 	atomic_t requests, overdrafts, external_tables, immediate, keepalives;
 	atomic_t aborts, resets, cred_rsps, aer_rsps, rdma_refused;
+	atomic_t unfired;	/* faults that were still armed when others took their place */
 };
 
 struct receive {
