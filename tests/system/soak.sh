@@ -3,7 +3,7 @@
 # Seeded faults on two paths to ib_srpt, whose store stalls and reorders writes. fio verifies its
 # blocks, and a few hot ones are overwritten with numbered versions, of which none may go back.
 # A variant is FAULTS-SEED[-GRACE]; "make soak" runs a long one on the debug kernel.
-# guest 16-1: --kernel 6.12
+# guest 16-1: --kernel debug --cpus 4
 # packages: dmsetup sg3-utils
 
 . tests/lib/fabric.sh
@@ -85,6 +85,7 @@ fault_qp_error() { fabric qp-error "softib$near"; }
 fault_target_qp_error() { fabric qp-error "softib$far"; }
 fault_cq_error() { fabric cq-error "softib$near"; }
 fault_failed_verb() { fabric fail-verb "softib$near" $((RANDOM % 20 + 1)); }
+# A reset may fail on what an earlier fault has left armed. The I/O must survive either way.
 fault_lun_reset() { sg_reset --no-esc --device "${disks[p]}" || true; }
 fault_host_reset() { sg_reset --no-esc --host "${disks[p]}" || true; }
 
