@@ -2,16 +2,23 @@
 # shellcheck shell=bash
 # softib under OpenSM: each of its rules, broken by tests/kunit/softib, and its control file.
 # guest debug: --kernel debug --icount
+# guest swiotlb: --kernel 6.12 --icount --swiotlb
 # slow guests: debug
 # packages: python3
 
 . tests/lib/fabric.sh
 . tests/lib/partitions.sh
 . tests/lib/kunit.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
 
 ORPHAN='BUG: softib5: polled a completion of a destroyed QP'
 
 suite_setup() {
+	if [[ $VARIANT == swiotlb ]]; then
+		fabric_up 3 profiles=direct-dma,,direct-dma
+		return 0
+	fi
 	partitions '0x7fff ALL=full' '0x1 0=full 1=full' '0x2 0=limited 1=limited' \
 		'0x3 0=limited 1=full' '0x4 0=full'
 	modprobe ib_umad
@@ -24,8 +31,16 @@ suite_setup() {
 	assert_eq "$(grep -v "$ORPHAN" /run/kunit.dmesg | grep -Ef "$KERNEL_REPORTS")" '' reports
 }
 
+case_applies() {
+	if [[ $1 == *direct_dma* ]]; then
+		[[ $VARIANT == swiotlb ]]
+	else
+		[[ $VARIANT != swiotlb ]]
+	fi
+}
+
 list_cases() {
-	kunit_list
+	[[ $VARIANT == swiotlb ]] || kunit_list
 	cases_in "$1"
 }
 
@@ -105,6 +120,29 @@ test_unplug_and_plug() {
 	fabric plug softib1
 	wait_for 5 all_ports_active
 	answers 1
+}
+
+# All direct-dma HCAs share one PCI function. Small commands use buffers that stay mapped,
+# so they break if the kernel stops syncing that function's bounce buffers.
+test_replugging_a_direct_dma_hca_spares_the_others() {
+	local job plugs
+
+	target_load
+	target_port "$(gid_of 1)"
+	load_initiator
+	login 1
+	verify_io --bsrange=4k-4k --size=256k --iodepth=1 --loops=1000000 --thinktime=100 --runtime=1 &
+	job=$!
+	wait_for 30 has_completed 1 writes
+	for ((plugs = 0; plugs < 20; plugs++)); do
+		kill -0 $job 2>/dev/null || break
+		fabric unplug softib2
+		fabric plug softib2
+	done
+	wait $job
+	assert_true "$plugs > 0" "replugs under I/O"
+	assert_eq "$(<"$HOST/reconnects") $(<"/sys/block/${DISK##*/}/device/iotmo_cnt")" '0 0x0' \
+		"reconnects and timeouts"
 }
 
 test_late_mad_of_an_unplugged_hca() {

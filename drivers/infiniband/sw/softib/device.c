@@ -246,6 +246,12 @@ static int borrow_dma_device(struct softib_hca *hca)
 		return -ENODEV;
 	}
 	dma_set_max_seg_size(&pdev->dev, SZ_1G);
+	/*
+	 * The HCAs share this function, so set its mask only once: that also turns
+	 * dma_sync_*() off until the next buffer is bounced, even for live mappings.
+	 */
+	if (dma_get_mask(&pdev->dev) == DMA_BIT_MASK(64))
+		return 0;
 	return dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
 }
 
