@@ -15,10 +15,10 @@ static void add(struct portal_catalog *catalog, struct input *input)
 		take_bytes(input, service.name, sizeof(service.name));
 		memcpy(service.name, "SRP.T10:", 8);
 	}
-	if (!catalog_add(catalog, &profile, &service))
-		REQUIRE(catalog_has(catalog, profile.guid));
-	if (catalog_offers(catalog, profile.guid, TAKE(input, __be64)))
-		REQUIRE(catalog_has(catalog, profile.guid));
+	if (!portal_catalog_add(catalog, &profile, &service))
+		REQUIRE(portal_catalog_has(catalog, profile.guid));
+	if (portal_catalog_offers(catalog, profile.guid, TAKE(input, __be64)))
+		REQUIRE(portal_catalog_has(catalog, profile.guid));
 }
 
 static void ask(const struct portal_catalog *catalog, u32 attr_mod)
@@ -27,10 +27,10 @@ static void ask(const struct portal_catalog *catalog, u32 attr_mod)
 	struct dm_unit_info unit;
 	struct dm_profile profile;
 
-	catalog_get_unit(catalog, &unit);
-	if (!catalog_get_profile(catalog, attr_mod, &profile))
+	portal_catalog_get_unit(catalog, &unit);
+	if (!portal_catalog_get_profile(catalog, attr_mod, &profile))
 		REQUIRE(profile.service_count && profile.service_count <= CATALOG_SERVICES);
-	if (!catalog_get_services(catalog, attr_mod, services))
+	if (!portal_catalog_get_services(catalog, attr_mod, services))
 		REQUIRE(dm_slot_state(&unit, attr_mod >> 16) == DM_SLOT_PRESENT);
 }
 
@@ -42,12 +42,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	while (input.left) {
 		switch (TAKE(&input, u8)) {
 		case 0:
-			catalog_replace(shown, next);
-			REQUIRE(!catalog_replace(shown, next));
+			portal_catalog_replace(shown, next);
+			REQUIRE(!portal_catalog_replace(shown, next));
 			memset(next, 0, sizeof(*next));
 			break;
 		case 1:
-			catalog_merge(next, shown);
+			portal_catalog_merge(next, shown);
 			break;
 		case 2:
 			ask(shown, TAKE(&input, u32));

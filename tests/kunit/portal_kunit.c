@@ -24,7 +24,7 @@ static int add(struct portal_catalog *catalog, u64 guid, unsigned int service)
 	struct dm_service entry = { .id = cpu_to_be64(service) };
 
 	snprintf(entry.name, sizeof(entry.name), "SRP.T10:%016x", service);
-	return catalog_add(catalog, &profile, &entry);
+	return portal_catalog_add(catalog, &profile, &entry);
 }
 
 /* Back ends "a" to "d", all found up just now. */
@@ -49,7 +49,7 @@ static int init(struct kunit *test)
 		backend->serial = i + 1;
 		backend->check = true;
 		backend->to.gid.raw[15] = i + 1;
-		backend->verdict = (struct portal_verdict) { NOW, NOW, .offer = &rig->offer };
+		backend->result = (struct portal_probe_result) { NOW, NOW, .catalog = &rig->offer };
 		list_add_tail(&backend->node, &rig->portal.backends);
 	}
 	return 0;
@@ -76,8 +76,8 @@ static struct portal_login login_of(u64 guid)
 /* The name of the back end, or '-'. */
 static char choice(struct rig *rig, const struct portal_login *login)
 {
-	struct portal_trust trust = portal_trust_at(&rig->portal, login->arrived);
-	struct portal_backend *backend = portal_choose(&rig->portal, login, &trust, rig->cause);
+	struct portal_max_age max_age = portal_max_age_at(&rig->portal, login->arrived);
+	struct portal_backend *backend = portal_choose(&rig->portal, login, &max_age, rig->cause);
 
 	return backend ? backend->item.ci_name[0] : '-';
 }
@@ -123,11 +123,11 @@ static void port_id_then_guid_then_default_then_hash(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'a');
 	rig->backends[0].drain = true;
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'b');
-	rig->backends[1].verdict.health = PORTAL_SILENT;
+	rig->backends[1].result.health = PORTAL_SILENT;
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'c');
 	rig->backends[2].to.gid.raw[15] = 0;
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
-	rig->backends[3].verdict.offer = &rig->other;
+	rig->backends[3].result.catalog = &rig->other;
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), '-');
 	/* I/O class 0xff00 has the controller's GUID in the other half. */
 	add(&rig->other, 0x77, CONTROLLER);
@@ -160,8 +160,8 @@ static void set_down(struct rig *rig, char name, bool down)
 {
 	struct portal_backend *backend = &rig->backends[name - 'a'];
 
-	backend->verdict.health = down ? PORTAL_SILENT : PORTAL_UP;
-	swap(backend->verdict.offer, backend->old_offer);
+	backend->result.health = down ? PORTAL_SILENT : PORTAL_UP;
+	swap(backend->result.catalog, backend->last_catalog);
 }
 
 static void rule_and_default_keep_to_their_group(struct kunit *test)
@@ -248,7 +248,7 @@ static void id_ext_counts_and_other_targets_groups_do_not(struct kunit *test)
 	struct rig *rig = test->priv;
 
 	add(&rig->other, CONTROLLER, 0xab);
-	rig->backends[3].verdict.offer = &rig->other;
+	rig->backends[3].result.catalog = &rig->other;
 	assign_groups(rig, "xxxy");
 	add_rule(rig, "::11", "a");
 	set_down(rig, 'a', true);
@@ -264,12 +264,12 @@ static void id_ext_counts_and_other_targets_groups_do_not(struct kunit *test)
 
 static bool needs_probe_after(const struct portal_backend *backend, int ms)
 {
-	struct portal_trust trust = portal_trust_at(backend->portal, NOW + ms_to_ktime(ms));
+	struct portal_max_age max_age = portal_max_age_at(backend->portal, NOW + ms_to_ktime(ms));
 
-	return portal_needs_probe(backend, NULL, &trust);
+	return portal_needs_probe(backend, NULL, &max_age);
 }
 
-static void verdicts_age(struct kunit *test)
+static void probe_results_age(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct portal_backend *backend = &rig->backends[0];
@@ -281,10 +281,10 @@ static void verdicts_age(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 4000));
 	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, 4001));
 	rig->portal.backend_count = BACKENDS;
-	backend->verdict.health = PORTAL_SILENT;
+	backend->result.health = PORTAL_SILENT;
 	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 6200));
 	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, 6201));
-	backend->verdict.began = PORTAL_NEVER;
+	backend->result.began = PORTAL_NEVER;
 	KUNIT_EXPECT_TRUE(test, needs_probe_after(backend, -100000));
 	backend->check = false;
 	KUNIT_EXPECT_FALSE(test, needs_probe_after(backend, 0));
@@ -299,15 +299,15 @@ static void further_channels_follow_the_first(struct kunit *test)
 	struct portal_login first = login_of(1), further = login_of(1), stranger = login_of(2);
 	struct rig *rig = test->priv;
 
-	further.further_channel = true;
-	stranger.further_channel = true;
+	further.multichannel = true;
+	stranger.multichannel = true;
 	strscpy(rig->portal.default_backend, "b", PORTAL_NAME_SIZE);
 	portal_pin(&rig->portal, &first, &rig->backends[0]);
 	rig->backends[0].drain = true;
 	KUNIT_EXPECT_EQ(test, choice(rig, &further), 'a');
 	KUNIT_EXPECT_EQ(test, choice(rig, &first), 'b');
 	KUNIT_EXPECT_EQ(test, choice(rig, &stranger), 'b');
-	rig->backends[0].verdict.health = PORTAL_SILENT;
+	rig->backends[0].result.health = PORTAL_SILENT;
 	KUNIT_EXPECT_EQ(test, choice(rig, &further), '-');
 
 	/* An initiator that always sets the flag is not held for ever. */
@@ -331,9 +331,9 @@ static void pins_are_bounded(struct kunit *test)
 		portal_pin(&rig->portal, &login, &rig->backends[0]);
 	}
 	KUNIT_EXPECT_EQ(test, list_count_nodes(&rig->portal.pins), 3);
-	KUNIT_EXPECT_NOT_NULL(test, find_pin(&rig->portal, &login.nexus));
+	KUNIT_EXPECT_NOT_NULL(test, portal_find_pin(&rig->portal, &login.nexus));
 	login = login_of(6);
-	KUNIT_EXPECT_NULL(test, find_pin(&rig->portal, &login.nexus));
+	KUNIT_EXPECT_NULL(test, portal_find_pin(&rig->portal, &login.nexus));
 }
 
 static void controllers_merge_and_keep_their_slots(struct kunit *test)
@@ -345,18 +345,18 @@ static void controllers_merge_and_keep_their_slots(struct kunit *test)
 	add(&rig->other, 0x77, 1);
 	add(&rig->other, CONTROLLER, 1);
 	add(&rig->other, CONTROLLER, 2);
-	KUNIT_EXPECT_TRUE(test, catalog_replace(shown, &rig->other));
-	KUNIT_EXPECT_TRUE(test, catalog_replace(shown, &rig->offer));
-	KUNIT_EXPECT_FALSE(test, catalog_replace(shown, &rig->offer));
-	catalog_get_unit(shown, &unit);
+	KUNIT_EXPECT_TRUE(test, portal_catalog_replace(shown, &rig->other));
+	KUNIT_EXPECT_TRUE(test, portal_catalog_replace(shown, &rig->offer));
+	KUNIT_EXPECT_FALSE(test, portal_catalog_replace(shown, &rig->offer));
+	portal_catalog_get_unit(shown, &unit);
 	KUNIT_EXPECT_EQ(test, unit.slots[0], 0x01);
 	KUNIT_EXPECT_EQ(test, dm_slot_state(&unit, 2), DM_SLOT_PRESENT);
 	KUNIT_EXPECT_EQ(test, dm_slot_state(&unit, CATALOG_SLOTS), DM_SLOT_EMPTY);
 	KUNIT_EXPECT_EQ(test, dm_slot_state(&unit, CATALOG_SLOTS + 1), DM_SLOT_NONE);
 
-	KUNIT_EXPECT_EQ(test, catalog_merge(&rig->offer, &rig->other), 0);
+	KUNIT_EXPECT_EQ(test, portal_catalog_merge(&rig->offer, &rig->other), 0);
 	KUNIT_EXPECT_EQ(test, rig->offer.slots[0].profile.service_count, 2);
-	KUNIT_EXPECT_TRUE(test, catalog_has(&rig->offer, cpu_to_be64(0x77)));
+	KUNIT_EXPECT_TRUE(test, portal_catalog_has(&rig->offer, cpu_to_be64(0x77)));
 }
 
 static void catalog_is_bounded(struct kunit *test)
@@ -368,9 +368,9 @@ static void catalog_is_bounded(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, add(&rig->other, i, 0), i < CATALOG_SLOTS ? 0 : -ENOSPC);
 	for (i = 0; i <= CATALOG_SERVICES; i++)
 		KUNIT_EXPECT_EQ(test, add(&rig->other, 0, i), i < CATALOG_SERVICES ? 0 : -ENOSPC);
-	KUNIT_EXPECT_EQ(test, catalog_merge(&rig->offer, &rig->other), -ENOSPC);
-	catalog_replace(&rig->portal.catalog, &rig->offer);
-	KUNIT_EXPECT_TRUE(test, catalog_replace(&rig->portal.catalog, &rig->other));
+	KUNIT_EXPECT_EQ(test, portal_catalog_merge(&rig->offer, &rig->other), -ENOSPC);
+	portal_catalog_replace(&rig->portal.catalog, &rig->offer);
+	KUNIT_EXPECT_TRUE(test, portal_catalog_replace(&rig->portal.catalog, &rig->other));
 }
 
 static void service_entry_ranges(struct kunit *test)
@@ -383,9 +383,10 @@ static void service_entry_ranges(struct kunit *test)
 	for (i = 2; i <= 6; i++)
 		add(&rig->offer, CONTROLLER, i);
 	for (i = 0; i < ARRAY_SIZE(invalid); i++)
-		KUNIT_EXPECT_EQ(test, catalog_get_services(&rig->offer, invalid[i], got), 0x001c);
-	KUNIT_EXPECT_EQ(test, catalog_get_services(&rig->offer, 0x020000, got), 0x0100);
-	KUNIT_EXPECT_EQ(test, catalog_get_services(&rig->offer, 0x010704, got), 0);
+		KUNIT_EXPECT_EQ(test, portal_catalog_get_services(&rig->offer, invalid[i], got),
+				0x001c);
+	KUNIT_EXPECT_EQ(test, portal_catalog_get_services(&rig->offer, 0x020000, got), 0x0100);
+	KUNIT_EXPECT_EQ(test, portal_catalog_get_services(&rig->offer, 0x010704, got), 0);
 	KUNIT_EXPECT_STREQ(test, (char *)got[0].name, "SRP.T10:0000000000000005");
 	KUNIT_EXPECT_EQ(test, be64_to_cpu(got[1].id), 6);
 	KUNIT_EXPECT_EQ(test, be64_to_cpu(got[2].id), 0);
@@ -466,7 +467,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(only_a_rule_takes_an_initiator_out_of_its_group),
 	KUNIT_CASE(strict_rule_refuses),
 	KUNIT_CASE(id_ext_counts_and_other_targets_groups_do_not),
-	KUNIT_CASE(verdicts_age),
+	KUNIT_CASE(probe_results_age),
 	KUNIT_CASE(further_channels_follow_the_first),
 	KUNIT_CASE(pins_are_bounded),
 	KUNIT_CASE(controllers_merge_and_keep_their_slots),

@@ -1,37 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Putting a portal on a port and taking it off, also as devices come and go. */
+/* Binding a portal to a port and unbinding it, also as devices come and go. */
 #include <rdma/ib_text.h>
 
 #include "portal.h"
 
-#define CAPABILITY_CHECK	(2 * HZ)
+#define CAPABILITY_CHECK_INTERVAL	(2 * HZ)
 
 struct portal_device {
 	struct list_head node;
 	struct ib_device *device;
-	char name[IB_DEVICE_NAME_MAX];	/* a rename does not tell the old one */
+	char name[IB_DEVICE_NAME_MAX];	/* kept, as a rename does not pass the old name */
 };
 
-/* Guards both lists, and what struct srp_portal says. */
+/* Guards the lists of devices and portals, and the fields that struct srp_portal names. */
 DEFINE_MUTEX(portal_bind_lock);
 static LIST_HEAD(devices);
 static LIST_HEAD(portals);
 static struct ib_client portal_client;
 
-static __printf(3, 4) int trouble(struct srp_portal *portal, int err, const char *format, ...)
+/* Record and log why @portal is not listening. Returns @err. */
+__printf(3, 4)
+static int portal_bind_error(struct srp_portal *portal, int err, const char *format, ...)
 {
 	const char *name = portal->group.cg_item.ci_name;
 	va_list args;
 
 	va_start(args, format);
-	vscnprintf(portal->trouble, sizeof(portal->trouble), format, args);
+	vscnprintf(portal->bind_error, sizeof(portal->bind_error), format, args);
 	va_end(args);
 	portal_set_error(portal, "%*pE: cannot listen: %s", (int)strlen(name), name,
-			 portal->trouble);
+			 portal->bind_error);
 	return err;
 }
 
-static int start_listener(struct portal_binding *binding)
+static int portal_start_listener(struct portal_binding *binding)
 {
 	struct srp_portal *portal = binding->portal;
 	struct ib_cm_id *cm_id;
@@ -39,25 +41,31 @@ static int start_listener(struct portal_binding *binding)
 
 	cm_id = ib_create_cm_id(binding->device, portal_cm_handler, binding);
 	if (IS_ERR(cm_id))
-		return trouble(portal, PTR_ERR(cm_id), "no CM ID: %pe", cm_id);
+		return portal_bind_error(portal, PTR_ERR(cm_id), "no CM ID: %pe", cm_id);
 	binding->listener = cm_id;
 	err = ib_cm_listen(cm_id, binding->service_id);
 	if (err == -EBUSY)
-		return trouble(portal, -EADDRINUSE,
-			       "the service ID is taken on %s, by another portal or by a target such as ib_srpt",
-			       dev_name(&binding->device->dev));
-	return err ? trouble(portal, err, "ib_cm refused the service ID: %pe", ERR_PTR(err)) : 0;
+		return portal_bind_error(portal, -EADDRINUSE,
+					 "the service ID is taken on %s, by another portal or by a target such as ib_srpt",
+					 dev_name(&binding->device->dev));
+	if (err)
+		return portal_bind_error(portal, err, "ib_cm refused the service ID: %pe",
+					 ERR_PTR(err));
+	return 0;
 }
 
 /* The capability bit is how srp_daemon finds the ports to query. */
-static int set_capability(struct portal_binding *binding)
+static int portal_set_capability(struct portal_binding *binding)
 {
 	struct ib_port_modify modify = { .set_port_cap_mask = IB_PORT_DEVICE_MGMT_SUP };
 
 	return ib_modify_port(binding->device, binding->port, 0, &modify);
 }
 
-/* ib_srpt clears the bit whenever it finds the class taken, and no event tells of that. */
+/*
+ * ib_srpt clears the capability bit whenever it finds the Device Management class taken. No
+ * event reports that, so poll for it.
+ */
 static void portal_capability_work(struct work_struct *work)
 {
 	struct portal_binding *binding = container_of(work, typeof(*binding), capability_work.work);
@@ -65,11 +73,11 @@ static void portal_capability_work(struct work_struct *work)
 
 	if (!ib_query_port(binding->device, binding->port, &port) &&
 	    !(port.port_cap_flags & IB_PORT_DEVICE_MGMT_SUP))
-		set_capability(binding);
-	queue_delayed_work(binding->events, &binding->capability_work, CAPABILITY_CHECK);
+		portal_set_capability(binding);
+	queue_delayed_work(binding->wq, &binding->capability_work, CAPABILITY_CHECK_INTERVAL);
 }
 
-static int start_discovery(struct portal_binding *binding)
+static int portal_start_discovery(struct portal_binding *binding)
 {
 	struct srp_portal *portal = binding->portal;
 	struct ib_gsi_service *service;
@@ -77,44 +85,44 @@ static int start_discovery(struct portal_binding *binding)
 
 	service = ib_gsi_register_service(binding->device, binding->port, &portal_dm_class, portal);
 	if (service == ERR_PTR(-EADDRINUSE))
-		return trouble(portal, -EADDRINUSE,
-			       "Device Management is taken on this port, by another portal or by a target; set discovery to 0 to do without");
+		return portal_bind_error(portal, -EADDRINUSE,
+					 "Device Management is taken on this port, by another portal or by a target; set discovery to 0 to do without");
 	err = PTR_ERR_OR_ZERO(service);
 	if (!err) {
 		binding->discovery = service;
-		err = set_capability(binding);
+		err = portal_set_capability(binding);
 	}
 	if (err)
-		return trouble(portal, err,
-			       "the port cannot offer Device Management (%pe); set discovery to 0 to do without",
-			       ERR_PTR(err));
-	queue_delayed_work(binding->events, &binding->capability_work, CAPABILITY_CHECK);
+		return portal_bind_error(portal, err,
+					 "the port cannot offer Device Management (%pe); set discovery to 0 to do without",
+					 ERR_PTR(err));
+	queue_delayed_work(binding->wq, &binding->capability_work, CAPABILITY_CHECK_INTERVAL);
 	return 0;
 }
 
-static void set_binding(struct srp_portal *portal, struct portal_binding *binding)
+static void portal_set_binding(struct srp_portal *portal, struct portal_binding *binding)
 {
 	struct portal_backend *backend;
 
 	guard(mutex)(&portal->lock);
 	portal->binding = binding;
 	list_for_each_entry(backend, &portal->backends, node)
-		portal_forget_verdict(backend);
+		portal_discard_result(backend);
 	memset(&portal->catalog, 0, sizeof(portal->catalog));
-	portal_note_use(portal);
-	portal_announce(portal, NULL);
+	portal_mark_in_use(portal);
+	portal_notify(portal, NULL);
 }
 
-/* Also undoes a bind() that got part of the way. */
-static void unbind(struct srp_portal *portal)
+/* Stop listening. This also undoes a portal_bind() that failed part of the way. */
+static void portal_unbind(struct srp_portal *portal)
 {
 	struct ib_port_modify modify = { .clr_port_cap_mask = IB_PORT_DEVICE_MGMT_SUP };
 	struct portal_binding *binding = portal->binding;
 
 	if (!binding)
 		return;
-	/* From here on no probe starts, and nothing waits for one. */
-	set_binding(portal, NULL);
+	/* With portal->binding cleared, no probe starts and nothing waits for one. */
+	portal_set_binding(portal, NULL);
 	ib_gsi_cancel_client(binding->client);
 	if (binding->discovery) {
 		cancel_delayed_work_sync(&binding->capability_work);
@@ -123,15 +131,16 @@ static void unbind(struct srp_portal *portal)
 	}
 	if (binding->listener)
 		ib_destroy_cm_id(binding->listener);
-	mod_delayed_work(binding->events, &binding->login_work, 0);
+	mod_delayed_work(binding->wq, &binding->login_work, 0);
 	cancel_delayed_work_sync(&binding->monitor_work);
-	destroy_workqueue(binding->events);
-	destroy_workqueue(binding->probes);
+	destroy_workqueue(binding->wq);
+	destroy_workqueue(binding->probe_wq);
 	ib_gsi_destroy_client(binding->client);
 	kfree(binding);
 }
 
-static struct portal_binding *create_binding(struct srp_portal *portal, struct ib_device *device)
+static struct portal_binding *portal_create_binding(struct srp_portal *portal,
+						    struct ib_device *device)
 {
 	struct portal_binding *binding = kzalloc(sizeof(*binding), GFP_KERNEL);
 	int err = -ENOMEM;
@@ -146,26 +155,26 @@ static struct portal_binding *create_binding(struct srp_portal *portal, struct i
 	INIT_DELAYED_WORK(&binding->monitor_work, portal_monitor_work);
 	INIT_DELAYED_WORK(&binding->login_work, portal_login_work);
 	INIT_LIST_HEAD(&binding->logins);
-	binding->probes = alloc_workqueue("srp_portal_probe", WQ_UNBOUND, PORTAL_MAX_BACKENDS);
-	if (!binding->probes)
+	binding->probe_wq = alloc_workqueue("srp_portal_probe", WQ_UNBOUND, PORTAL_MAX_BACKENDS);
+	if (!binding->probe_wq)
 		goto free_binding;
-	binding->events = alloc_workqueue("srp_portal", WQ_UNBOUND, 0);
-	if (!binding->events)
+	binding->wq = alloc_workqueue("srp_portal", WQ_UNBOUND, 0);
+	if (!binding->wq)
 		goto free_probes;
 	binding->client = ib_gsi_create_client(device, binding->port);
 	if (!IS_ERR(binding->client))
 		return binding;
 
 	err = PTR_ERR(binding->client);
-	destroy_workqueue(binding->events);
+	destroy_workqueue(binding->wq);
 free_probes:
-	destroy_workqueue(binding->probes);
+	destroy_workqueue(binding->probe_wq);
 free_binding:
 	kfree(binding);
 	return ERR_PTR(err);
 }
 
-static int bind(struct srp_portal *portal, struct ib_device *device)
+static int portal_bind(struct srp_portal *portal, struct ib_device *device)
 {
 	const char *name = dev_name(&device->dev);
 	const u8 port = portal->address.port;
@@ -173,69 +182,71 @@ static int bind(struct srp_portal *portal, struct ib_device *device)
 	int err;
 
 	if (!rdma_is_port_valid(device, port))
-		return trouble(portal, -ENODEV, "%s has no port %u", name, port);
+		return portal_bind_error(portal, -ENODEV, "%s has no port %u", name, port);
 	if (!rdma_protocol_ib(device, port))
-		return trouble(portal, -EPROTONOSUPPORT,
-			       "port %u of %s is not InfiniBand, and only the IB CM can redirect",
-			       port, name);
-	binding = create_binding(portal, device);
+		return portal_bind_error(portal, -EPROTONOSUPPORT,
+					 "port %u of %s is not InfiniBand, and only the IB CM can redirect",
+					 port, name);
+	binding = portal_create_binding(portal, device);
 	if (IS_ERR(binding))
-		return trouble(portal, PTR_ERR(binding), "no resources on %s: %pe", name, binding);
-	set_binding(portal, binding);
+		return portal_bind_error(portal, PTR_ERR(binding), "no resources on %s: %pe", name,
+					 binding);
+	portal_set_binding(portal, binding);
 
-	err = start_listener(binding);
+	err = portal_start_listener(binding);
 	if (!err && portal->address.discovery)
-		err = start_discovery(binding);
+		err = portal_start_discovery(binding);
 	if (err)
-		unbind(portal);
+		portal_unbind(portal);
 	else
 		portal->address.last_guid = device->node_guid;
 	return err;
 }
 
-static bool names_guid(const struct portal_address *address, __be64 guid)
+static bool portal_address_is_guid(const struct portal_address *address, __be64 guid)
 {
 	u8 bytes[sizeof(guid)];
 
 	return ib_parse_guid(address->device, bytes) && !memcmp(bytes, &guid, sizeof(guid));
 }
 
-static bool names_device(const struct portal_address *address, const struct portal_device *entry)
+static bool portal_address_is_device(const struct portal_address *address,
+				     const struct portal_device *entry)
 {
 	return !strcmp(address->device, entry->name) ||
-	       names_guid(address, entry->device->node_guid);
+	       portal_address_is_guid(address, entry->device->node_guid);
 }
 
-static struct ib_device *find_device(const struct portal_address *address)
+static struct ib_device *portal_find_device(const struct portal_address *address)
 {
 	struct portal_device *entry;
 
 	list_for_each_entry(entry, &devices, node)
-		if (names_device(address, entry))
+		if (portal_address_is_device(address, entry))
 			return entry->device;
 	return NULL;
 }
 
-/* If it @may_wait, or is waiting, a missing device is no error. */
+/* A missing device is no error if @may_wait is set, or if the portal is enabled already. */
 int portal_enable(struct srp_portal *portal, bool may_wait)
 {
 	const struct portal_address *address = &portal->address;
-	struct ib_device *device = find_device(address);
+	struct ib_device *device = portal_find_device(address);
 	int err;
 
 	lockdep_assert_held(&portal_bind_lock);
 	if (portal->binding)
 		return 0;
 	if (!*address->device)
-		return trouble(portal, -EINVAL, "device is not set");
+		return portal_bind_error(portal, -EINVAL, "device is not set");
 	if (!address->has_service_id)
-		return trouble(portal, -EINVAL, "service_id is not set");
+		return portal_bind_error(portal, -EINVAL, "service_id is not set");
 	if (device)
-		err = bind(portal, device);
+		err = portal_bind(portal, device);
 	else
-		err = trouble(portal, may_wait || portal->enabled ? 0 : -ENODEV,
-			      "there is no RDMA device named %*pE", (int)strlen(address->device),
-			      address->device);
+		err = portal_bind_error(portal, may_wait || portal->enabled ? 0 : -ENODEV,
+					"there is no RDMA device named %*pE",
+					(int)strlen(address->device), address->device);
 	if (!err)
 		portal->enabled = true;
 	return err;
@@ -244,9 +255,9 @@ int portal_enable(struct srp_portal *portal, bool may_wait)
 void portal_disable(struct srp_portal *portal)
 {
 	lockdep_assert_held(&portal_bind_lock);
-	unbind(portal);
+	portal_unbind(portal);
 	portal->enabled = false;
-	portal->trouble[0] = '\0';
+	portal->bind_error[0] = '\0';
 }
 
 void portal_add(struct srp_portal *portal)
@@ -263,10 +274,10 @@ void portal_remove(struct srp_portal *portal)
 }
 
 /*
- * A device that returns has its first name again until udev renames it. By then
- * ib_srpt would have taken the service ID, so know it by its GUID.
+ * A device that returns has its kernel name until udev renames it. By then ib_srpt would
+ * have taken the service ID, so recognise the device by its GUID.
  */
-static void bind_waiting_portals(const struct portal_device *entry)
+static void portal_bind_waiting(const struct portal_device *entry)
 {
 	const __be64 guid = entry->device->node_guid;
 	struct srp_portal *portal;
@@ -276,14 +287,14 @@ static void bind_waiting_portals(const struct portal_device *entry)
 
 		if (!portal->enabled || portal->binding)
 			continue;
-		if (guid && address->last_guid == guid && !names_guid(address, guid))
+		if (guid && address->last_guid == guid && !portal_address_is_guid(address, guid))
 			strscpy_pad(address->device, entry->name, sizeof(address->device));
-		if (names_device(address, entry))
-			bind(portal, entry->device);
+		if (portal_address_is_device(address, entry))
+			portal_bind(portal, entry->device);
 	}
 }
 
-static int add_device(struct ib_device *device)
+static int portal_add_device(struct ib_device *device)
 {
 	struct portal_device *entry = kmalloc(sizeof(*entry), GFP_KERNEL);
 
@@ -295,11 +306,11 @@ static int add_device(struct ib_device *device)
 
 	guard(mutex)(&portal_bind_lock);
 	list_add_tail(&entry->node, &devices);
-	bind_waiting_portals(entry);
+	portal_bind_waiting(entry);
 	return 0;
 }
 
-static void rename_device(struct ib_device *device, void *client_data)
+static void portal_rename_device(struct ib_device *device, void *client_data)
 {
 	struct portal_device *entry = client_data;
 	struct srp_portal *portal;
@@ -310,11 +321,11 @@ static void rename_device(struct ib_device *device, void *client_data)
 			strscpy_pad(portal->address.device, dev_name(&device->dev),
 				    sizeof(portal->address.device));
 	strscpy(entry->name, dev_name(&device->dev), sizeof(entry->name));
-	bind_waiting_portals(entry);
+	portal_bind_waiting(entry);
 }
 
-/* Its portals stay enabled, and listen again when it, or another of that name, appears. */
-static void remove_device(struct ib_device *device, void *client_data)
+/* The device's portals stay enabled. They bind again when it, or another of its name, appears. */
+static void portal_remove_device(struct ib_device *device, void *client_data)
 {
 	struct portal_device *entry = client_data;
 	struct srp_portal *portal;
@@ -322,8 +333,9 @@ static void remove_device(struct ib_device *device, void *client_data)
 	guard(mutex)(&portal_bind_lock);
 	list_for_each_entry(portal, &portals, node) {
 		if (portal->binding && portal->binding->device == device) {
-			unbind(portal);
-			trouble(portal, -ENODEV, "%s was removed", dev_name(&device->dev));
+			portal_unbind(portal);
+			portal_bind_error(portal, -ENODEV, "%s was removed",
+					  dev_name(&device->dev));
 		}
 	}
 	list_del(&entry->node);
@@ -332,9 +344,9 @@ static void remove_device(struct ib_device *device, void *client_data)
 
 static struct ib_client portal_client = {
 	.name = "srp_portal",
-	.add = add_device,
-	.rename = rename_device,
-	.remove = remove_device,
+	.add = portal_add_device,
+	.rename = portal_rename_device,
+	.remove = portal_remove_device,
 };
 
 int portal_watch_devices(void)

@@ -59,17 +59,18 @@ static inline enum dm_slot_state dm_slot_state(const struct dm_unit_info *unit, 
 	return (unit->slots[(slot - 1) / 2] >> (slot % 2 ? 4 : 0)) & 0xf;
 }
 
-bool catalog_is_empty(const struct portal_catalog *catalog);
-bool catalog_has(const struct portal_catalog *catalog, __be64 guid);
-bool catalog_offers(const struct portal_catalog *catalog, __be64 guid, __be64 id_ext);
-int catalog_add(struct portal_catalog *catalog, const struct dm_profile *profile,
-		const struct dm_service *service);
-int catalog_merge(struct portal_catalog *catalog, const struct portal_catalog *more);
-bool catalog_replace(struct portal_catalog *catalog, const struct portal_catalog *next);
+bool portal_catalog_is_empty(const struct portal_catalog *catalog);
+bool portal_catalog_has(const struct portal_catalog *catalog, __be64 guid);
+bool portal_catalog_offers(const struct portal_catalog *catalog, __be64 guid, __be64 id_ext);
+int portal_catalog_add(struct portal_catalog *catalog, const struct dm_profile *profile,
+		       const struct dm_service *service);
+int portal_catalog_merge(struct portal_catalog *catalog, const struct portal_catalog *more);
+bool portal_catalog_replace(struct portal_catalog *catalog, const struct portal_catalog *next);
 
-void catalog_get_unit(const struct portal_catalog *catalog, struct dm_unit_info *unit);
-u16 catalog_get_profile(const struct portal_catalog *catalog, u32 slot, struct dm_profile *profile);
-u16 catalog_get_services(const struct portal_catalog *catalog, u32 attr_mod,
-			 struct dm_service *services);
+void portal_catalog_get_unit(const struct portal_catalog *catalog, struct dm_unit_info *unit);
+u16 portal_catalog_get_profile(const struct portal_catalog *catalog, u32 slot,
+			       struct dm_profile *profile);
+u16 portal_catalog_get_services(const struct portal_catalog *catalog, u32 attr_mod,
+				struct dm_service *services);
 
 #endif

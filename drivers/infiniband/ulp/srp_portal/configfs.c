@@ -4,7 +4,7 @@
 
 #include "configfs.h"
 
-/* This refusal is EBUSY; all others are EINVAL. */
+/* A write that is refused for this reason fails with EBUSY, and all others with EINVAL. */
 static const char portal_is_busy[] = "write 0 to enable first";
 
 static struct srp_portal *to_portal(struct config_item *item)
@@ -17,8 +17,9 @@ static struct srp_portal *portal_owner(struct config_item *item)
 	return to_portal(item);
 }
 
-static int refuse(struct srp_portal *portal, struct config_item *item, const char *attribute,
-		  const char *page, size_t size, const char *why)
+static int portal_refuse_write(struct srp_portal *portal, struct config_item *item,
+			       const char *attribute,
+			       const char *page, size_t size, const char *why)
 {
 	if (size && page[size - 1] == '\n')
 		size--;
@@ -27,8 +28,11 @@ static int refuse(struct srp_portal *portal, struct config_item *item, const cha
 	return why == portal_is_busy ? -EBUSY : -EINVAL;
 }
 
-/* Line by line, "VALUE\n\n" is two writes, and the second must not undo the first. */
-static bool is_blank(struct config_item *item, const char *attribute, const char *text)
+/*
+ * Blank lines are ignored: written line by line, "VALUE\n\n" is two writes, and the second
+ * must not undo the first.
+ */
+static bool portal_is_blank(struct config_item *item, const char *attribute, const char *text)
 {
 	if (!*text)
 		pr_info_ratelimited(KBUILD_MODNAME ": %*pE/%s: a blank line changes nothing\n",
@@ -38,8 +42,8 @@ static bool is_blank(struct config_item *item, const char *attribute, const char
 
 void portal_settings_changed(struct srp_portal *portal)
 {
-	portal_note_use(portal);
-	portal_announce(portal, NULL);
+	portal_mark_in_use(portal);
+	portal_notify(portal, NULL);
 }
 
 ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const char *attribute,
@@ -48,10 +52,10 @@ ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const 
 	char text[PORTAL_MAX_TEXT + 1];
 	const char *why = portal_trim(text, page, size);
 
-	if (!why && !is_blank(item, attribute, text))
+	if (!why && !portal_is_blank(item, attribute, text))
 		why = set(item, text);
 	if (why)
-		return refuse(portal, item, attribute, page, size, why);
+		return portal_refuse_write(portal, item, attribute, page, size, why);
 	portal_clear_error(portal);
 	guard(mutex)(&portal->lock);
 	portal_settings_changed(portal);
@@ -81,8 +85,8 @@ int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned 
 }
 
 /* The back end may be made later, so a name that is unknown gets only a warning. */
-const char *portal_name_backend(struct srp_portal *portal, const char *text,
-				char name[PORTAL_NAME_SIZE])
+const char *portal_set_backend_name(struct srp_portal *portal, const char *text,
+				    char name[PORTAL_NAME_SIZE])
 {
 	struct portal_backend *backend;
 	const char *why;
@@ -101,9 +105,9 @@ const char *portal_name_backend(struct srp_portal *portal, const char *text,
 	return NULL;
 }
 
-/* Change one field of the address. Its present value may be written at any time. */
-static const char *set_address(struct srp_portal *portal, void *field, const void *value,
-			       size_t size)
+/* Change one field of the address. While the portal is enabled, only its present value is taken. */
+static const char *portal_set_address(struct srp_portal *portal, void *field, const void *value,
+				      size_t size)
 {
 	lockdep_assert_held(&portal_bind_lock);
 	if (portal->enabled && memcmp(field, value, size))
@@ -127,7 +131,7 @@ static const char *portal_device_set(struct config_item *item, const char *text)
 	static_assert(sizeof(name) == sizeof(portal->address.device));
 	guard(mutex)(&portal_bind_lock);
 	why = portal_parse_name(text, name) ?:
-	      set_address(portal, portal->address.device, name, sizeof(name));
+	      portal_set_address(portal, portal->address.device, name, sizeof(name));
 	if (!why && !portal->enabled)
 		portal->address.last_guid = 0;
 	return why;
@@ -146,7 +150,7 @@ static const char *portal_port_set(struct config_item *item, const char *text)
 
 	guard(mutex)(&portal_bind_lock);
 	return portal_parse_port(text, &port) ?:
-	       set_address(portal, &portal->address.port, &port, sizeof(port));
+	       portal_set_address(portal, &portal->address.port, &port, sizeof(port));
 }
 
 static ssize_t portal_service_id_show(struct config_item *item, char *page)
@@ -167,7 +171,7 @@ static const char *portal_service_id_set(struct config_item *item, const char *t
 
 	guard(mutex)(&portal_bind_lock);
 	why = portal_parse_service_id(text, &id) ?:
-	      set_address(portal, &portal->address.service_id, &id, sizeof(id));
+	      portal_set_address(portal, &portal->address.service_id, &id, sizeof(id));
 	if (!why)
 		portal->address.has_service_id = true;
 	return why;
@@ -186,7 +190,7 @@ static const char *portal_discovery_set(struct config_item *item, const char *te
 
 	guard(mutex)(&portal_bind_lock);
 	return portal_parse_bool(text, &on) ?:
-	       set_address(portal, &portal->address.discovery, &on, sizeof(on));
+	       portal_set_address(portal, &portal->address.discovery, &on, sizeof(on));
 }
 
 static ssize_t portal_default_backend_show(struct config_item *item, char *page)
@@ -200,7 +204,7 @@ static ssize_t portal_default_backend_show(struct config_item *item, char *page)
 static const char *portal_default_backend_set(struct config_item *item, const char *text)
 {
 	guard(mutex)(&to_portal(item)->lock);
-	return portal_name_backend(to_portal(item), text, to_portal(item)->default_backend);
+	return portal_set_backend_name(to_portal(item), text, to_portal(item)->default_backend);
 }
 
 static ssize_t portal_pause_show(struct config_item *item, char *page)
@@ -228,7 +232,7 @@ static ssize_t portal_enable_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "%d\n", to_portal(item)->enabled);
 }
 
-/* Not a setter, because binding has errors of its own. */
+/* This bypasses portal_store(), because binding fails with errors other than EINVAL. */
 static ssize_t portal_enable_store(struct config_item *item, const char *page, size_t size)
 {
 	char text[PORTAL_MAX_TEXT + 1];
@@ -236,11 +240,11 @@ static ssize_t portal_enable_store(struct config_item *item, const char *page, s
 	bool on, wait;
 
 	why = portal_trim(text, page, size);
-	if (!why && is_blank(item, "enable", text))
+	if (!why && portal_is_blank(item, "enable", text))
 		return size;
 	why = why ?: portal_parse_enable(text, &on, &wait);
 	if (why)
-		return refuse(to_portal(item), item, "enable", page, size, why);
+		return portal_refuse_write(to_portal(item), item, "enable", page, size, why);
 	portal_clear_error(to_portal(item));
 	guard(mutex)(&portal_bind_lock);
 	if (on)
@@ -257,7 +261,7 @@ static ssize_t portal_state_show(struct config_item *item, char *page)
 	if (portal->binding)
 		return sysfs_emit(page, "listening\n");
 	return sysfs_emit(page, "%s%s%s\n", portal->enabled ? "waiting" : "disabled",
-			  *portal->trouble ? ": " : "", portal->trouble);
+			  *portal->bind_error ? ": " : "", portal->bind_error);
 }
 
 static ssize_t portal_redirected_show(struct config_item *item, char *page)
@@ -292,7 +296,7 @@ static ssize_t portal_last_refusal_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "%s\n", to_portal(item)->last_refusal);
 }
 
-static int print_pin(const struct portal_pin *pin, char *text, size_t size)
+static int portal_print_pin(const struct portal_pin *pin, char *text, size_t size)
 {
 	return snprintf(text, size, "0x%16phN 0x%16phN %s %s %lld\n", pin->nexus.initiator,
 			pin->nexus.target, pin->backend, portal_group_name(pin->group),
@@ -300,8 +304,9 @@ static int print_pin(const struct portal_pin *pin, char *text, size_t size)
 }
 
 /*
- * A binary attribute, as the list outgrows a page. configfs asks for the size and then
- * hands out that many bytes, so a list that has changed in between is cut or padded.
+ * initiators is a binary attribute, as the list outgrows a page. configfs asks for the size
+ * and then hands out that many bytes, so a list that has changed in between is cut or
+ * padded.
  */
 static ssize_t portal_initiators_read(struct config_item *item, void *buffer, size_t size)
 {
@@ -312,7 +317,7 @@ static ssize_t portal_initiators_read(struct config_item *item, void *buffer, si
 
 	guard(mutex)(&portal->lock);
 	list_for_each_entry_reverse(pin, &portal->pins, node) {
-		len = print_pin(pin, line, sizeof(line));
+		len = portal_print_pin(pin, line, sizeof(line));
 		if (buffer && len > size - used)
 			break;
 		if (buffer)
@@ -363,14 +368,14 @@ static struct configfs_bin_attribute *portal_bin_attrs[] = {
 	NULL,
 };
 
-static void release_portal(struct config_item *item)
+static void portal_release(struct config_item *item)
 {
 	portal_unpin_all(to_portal(item));
 	kvfree(to_portal(item));
 }
 
 static struct configfs_item_operations portal_ops = {
-	.release = release_portal,
+	.release = portal_release,
 };
 
 static const struct config_item_type portal_type = {
@@ -380,7 +385,7 @@ static const struct config_item_type portal_type = {
 	.ct_bin_attrs = portal_bin_attrs,
 };
 
-static struct config_group *make_portal(struct config_group *root, const char *name)
+static struct config_group *portal_make(struct config_group *root, const char *name)
 {
 	struct srp_portal *portal = kvzalloc(sizeof(*portal), GFP_KERNEL);
 
@@ -404,15 +409,15 @@ static struct config_group *make_portal(struct config_group *root, const char *n
 	return &portal->group;
 }
 
-static void drop_portal(struct config_group *root, struct config_item *item)
+static void portal_drop(struct config_group *root, struct config_item *item)
 {
 	portal_remove(to_portal(item));
 	config_item_put(item);
 }
 
 static struct configfs_group_operations root_ops = {
-	.make_group = make_portal,
-	.drop_item = drop_portal,
+	.make_group = portal_make,
+	.drop_item = portal_drop,
 };
 
 const struct config_item_type portal_root_type = {

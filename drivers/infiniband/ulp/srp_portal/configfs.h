@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the three kinds of directory share. */
+/* What the configfs directories of portals, back ends and rules share. */
 #ifndef PORTAL_CONFIGFS_H
 #define PORTAL_CONFIGFS_H
 
 #include "portal.h"
 
-/* Takes trimmed text, never empty. Returns NULL, or why it is refused and nothing has changed. */
+/*
+ * A setter takes trimmed text, never empty. It returns NULL; or why it refuses the text,
+ * and then it has changed nothing.
+ */
 typedef const char *(*portal_setter)(struct config_item *item, const char *text);
 
 ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const char *attribute,
@@ -13,8 +16,8 @@ ssize_t portal_store(struct srp_portal *portal, struct config_item *item, const 
 void portal_settings_changed(struct srp_portal *portal);
 int portal_check_new_item(struct srp_portal *portal, const char *name, unsigned int count,
 			  unsigned int limit);
-const char *portal_name_backend(struct srp_portal *portal, const char *text,
-				char name[PORTAL_NAME_SIZE]);
+const char *portal_set_backend_name(struct srp_portal *portal, const char *text,
+				    char name[PORTAL_NAME_SIZE]);
 
 /* An attribute made of PREFIX_NAME_show() and PREFIX_NAME_set(). PREFIX_owner() is its portal. */
 #define PORTAL_ATTR(prefix, name)							\

@@ -7,12 +7,12 @@ static struct portal_rule *to_rule(struct config_item *item)
 	return container_of(item, struct portal_rule, item);
 }
 
-static struct srp_portal *rule_owner(struct config_item *item)
+static struct srp_portal *portal_rule_owner(struct config_item *item)
 {
 	return to_rule(item)->portal;
 }
 
-static ssize_t rule_initiator_show(struct config_item *item, char *page)
+static ssize_t portal_rule_initiator_show(struct config_item *item, char *page)
 {
 	struct portal_rule *rule = to_rule(item);
 
@@ -22,7 +22,7 @@ static ssize_t rule_initiator_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "0x%*phN\n", rule->initiator.size, rule->initiator.bytes);
 }
 
-static const char *rule_initiator_set(struct config_item *item, const char *text)
+static const char *portal_rule_initiator_set(struct config_item *item, const char *text)
 {
 	struct portal_rule *rule = to_rule(item), *other;
 	struct portal_initiator initiator;
@@ -32,7 +32,10 @@ static const char *rule_initiator_set(struct config_item *item, const char *text
 	why = portal_parse_initiator(text, &initiator);
 	if (why)
 		return why;
-	/* With one rule for each, the order in which rules were made cannot matter. */
+	/*
+	 * An initiator has one rule at most, so the order in which rules were made cannot
+	 * matter.
+	 */
 	list_for_each_entry(other, &rule->portal->rules, node)
 		if (other != rule && !memcmp(&other->initiator, &initiator, sizeof(initiator)))
 			return "another rule names this initiator";
@@ -40,7 +43,7 @@ static const char *rule_initiator_set(struct config_item *item, const char *text
 	return NULL;
 }
 
-static ssize_t rule_backend_show(struct config_item *item, char *page)
+static ssize_t portal_rule_backend_show(struct config_item *item, char *page)
 {
 	const char *name = to_rule(item)->backend;
 
@@ -48,44 +51,44 @@ static ssize_t rule_backend_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "%s\n", *name ? name : "auto");
 }
 
-static const char *rule_backend_set(struct config_item *item, const char *text)
+static const char *portal_rule_backend_set(struct config_item *item, const char *text)
 {
 	struct portal_rule *rule = to_rule(item);
 
 	guard(mutex)(&rule->portal->lock);
-	return portal_name_backend(rule->portal, text, rule->backend);
+	return portal_set_backend_name(rule->portal, text, rule->backend);
 }
 
-static ssize_t rule_strict_show(struct config_item *item, char *page)
+static ssize_t portal_rule_strict_show(struct config_item *item, char *page)
 {
-	guard(mutex)(&rule_owner(item)->lock);
+	guard(mutex)(&portal_rule_owner(item)->lock);
 	return sysfs_emit(page, "%d\n", to_rule(item)->strict);
 }
 
-static const char *rule_strict_set(struct config_item *item, const char *text)
+static const char *portal_rule_strict_set(struct config_item *item, const char *text)
 {
-	guard(mutex)(&rule_owner(item)->lock);
+	guard(mutex)(&portal_rule_owner(item)->lock);
 	return portal_parse_bool(text, &to_rule(item)->strict);
 }
 
-PORTAL_ATTR(rule_, initiator);
-PORTAL_ATTR(rule_, backend);
-PORTAL_ATTR(rule_, strict);
+PORTAL_ATTR(portal_rule_, initiator);
+PORTAL_ATTR(portal_rule_, backend);
+PORTAL_ATTR(portal_rule_, strict);
 
 static struct configfs_attribute *rule_attrs[] = {
-	&rule_attr_initiator,
-	&rule_attr_backend,
-	&rule_attr_strict,
+	&portal_rule_attr_initiator,
+	&portal_rule_attr_backend,
+	&portal_rule_attr_strict,
 	NULL,
 };
 
-static void release_rule(struct config_item *item)
+static void portal_rule_release(struct config_item *item)
 {
 	kfree(to_rule(item));
 }
 
 static struct configfs_item_operations rule_ops = {
-	.release = release_rule,
+	.release = portal_rule_release,
 };
 
 static const struct config_item_type rule_type = {
@@ -94,7 +97,7 @@ static const struct config_item_type rule_type = {
 	.ct_attrs = rule_attrs,
 };
 
-static struct config_item *make_rule(struct config_group *group, const char *name)
+static struct config_item *portal_rule_make(struct config_group *group, const char *name)
 {
 	struct srp_portal *portal = container_of(group, struct srp_portal, rules_group);
 	struct portal_rule *rule;
@@ -114,7 +117,7 @@ static struct config_item *make_rule(struct config_group *group, const char *nam
 	return &rule->item;
 }
 
-static void drop_rule(struct config_group *group, struct config_item *item)
+static void portal_rule_drop(struct config_group *group, struct config_item *item)
 {
 	struct portal_rule *rule = to_rule(item);
 
@@ -127,8 +130,8 @@ static void drop_rule(struct config_group *group, struct config_item *item)
 }
 
 static struct configfs_group_operations rules_ops = {
-	.make_item = make_rule,
-	.drop_item = drop_rule,
+	.make_item = portal_rule_make,
+	.drop_item = portal_rule_drop,
 };
 
 const struct config_item_type portal_rules_type = {

@@ -3,87 +3,97 @@
 #include "portal.h"
 
 /* Once one back end is up, how long a query waits for the others. */
-#define STRAGGLER_MS	250
+#define SLOW_BACKEND_MS	250
 
-static bool is_advertised(const struct portal_backend *backend, const struct portal_trust *trust)
+static bool portal_is_advertised(const struct portal_backend *backend,
+				 const struct portal_max_age *max_age)
 {
-	return portal_is_open(backend) && backend->verdict.offer &&
-	       !portal_needs_probe(backend, NULL, trust);
+	return portal_accepts_logins(backend) && backend->result.catalog &&
+	       !portal_needs_probe(backend, NULL, max_age);
 }
 
-static bool any_advertised(struct srp_portal *portal, const struct portal_trust *trust)
+static bool portal_any_advertised(struct srp_portal *portal, const struct portal_max_age *max_age)
 {
 	struct portal_backend *backend;
 
 	list_for_each_entry(backend, &portal->backends, node)
-		if (is_advertised(backend, trust))
+		if (portal_is_advertised(backend, max_age))
 			return true;
 	return false;
 }
 
-static bool any_awaits_its_turn(struct srp_portal *portal, const struct portal_trust *trust)
+static bool portal_any_probe_queued(struct srp_portal *portal, const struct portal_max_age *max_age)
 {
 	struct portal_backend *backend;
 
 	list_for_each_entry(backend, &portal->backends, node)
-		if (backend->wanted && portal_needs_probe(backend, NULL, trust))
+		if (backend->probe_requested && portal_needs_probe(backend, NULL, max_age))
 			return true;
 	return false;
 }
 
-/* Drops the lock while it waits. */
-static void await_verdicts(struct srp_portal *portal, struct portal_trust *trust, u8 hops)
+/*
+ * Wait until the probe results are recent enough to answer a query, and set @max_age to the
+ * age that is accepted. This drops portal->lock.
+ */
+static void portal_wait_for_probes(struct srp_portal *portal, struct portal_max_age *max_age,
+				   u8 hops)
 {
-	unsigned long deadline = jiffies + msecs_to_jiffies(STRAGGLER_MS);
+	unsigned long deadline = jiffies + msecs_to_jiffies(SLOW_BACKEND_MS);
 	const ktime_t arrived = ktime_get();
 
-	*trust = portal_trust_at(portal, arrived);
+	*max_age = portal_max_age_at(portal, arrived);
 	while (portal->binding && hops < PORTAL_MAX_HOPS) {
-		bool probing = portal_want_probes(portal, NULL, trust, hops);
+		bool probing = portal_request_probes(portal, NULL, max_age, hops);
 		long left;
 
-		/* One that has not been asked yet is no straggler. */
-		if (any_awaits_its_turn(portal, trust))
-			deadline = jiffies + msecs_to_jiffies(STRAGGLER_MS);
+		/* A back end counts as slow only from the start of its probe. */
+		if (portal_any_probe_queued(portal, max_age))
+			deadline = jiffies + msecs_to_jiffies(SLOW_BACKEND_MS);
 		left = deadline - jiffies;
-		if (any_advertised(portal, trust)) {
+		if (portal_any_advertised(portal, max_age)) {
 			if (!probing || left <= 0)
 				return;
-			portal_await_news(portal, left);
-		} else if (trust->bad_since != arrived) {
-			/* Before saying that there is nothing, ask those that were down. */
-			trust->bad_since = arrived;
+			portal_wait_event(portal, left);
+		} else if (max_age->bad_since != arrived) {
+			/*
+			 * Before answering with no controller, probe the back ends that
+			 * were down.
+			 */
+			max_age->bad_since = arrived;
 		} else if (probing) {
-			portal_await_news(portal, MAX_SCHEDULE_TIMEOUT);
+			portal_wait_event(portal, MAX_SCHEDULE_TIMEOUT);
 		} else {
 			return;
 		}
 	}
 }
 
-static int update_catalog(struct srp_portal *portal, u8 hops)
+static int portal_update_catalog(struct srp_portal *portal, u8 hops)
 {
 	struct portal_backend *backend;
 	struct portal_catalog *next;
-	struct portal_trust trust;
+	struct portal_max_age max_age;
 
-	await_verdicts(portal, &trust, hops);
+	portal_wait_for_probes(portal, &max_age, hops);
 	next = kvzalloc(sizeof(*next), GFP_KERNEL);
 	if (!next)
 		return -ENOMEM;
 	list_for_each_entry(backend, &portal->backends, node)
-		if (is_advertised(backend, &trust) && catalog_merge(next, backend->verdict.offer))
+		if (portal_is_advertised(backend, &max_age) &&
+		    portal_catalog_merge(next, backend->result.catalog))
 			portal_log(warn_ratelimited, portal,
 				   "cannot advertise more than %d controllers or %d services each",
 				   CATALOG_SLOTS, CATALOG_SERVICES);
-	if (catalog_replace(&portal->catalog, next))
+	if (portal_catalog_replace(&portal->catalog, next))
 		portal->change_id++;
 	kvfree(next);
 	return 0;
 }
 
 /* Count a query, and bring the catalog up to date if it is empty or must be @fresh. */
-static int take_query(struct srp_portal *portal, const struct ib_gsi_request *request, bool fresh)
+static int portal_dm_begin_query(struct srp_portal *portal, const struct ib_gsi_request *request,
+				 bool fresh)
 {
 	const struct portal_probe_mark *mark = request->data;
 	u8 hops = 0;
@@ -92,51 +102,53 @@ static int take_query(struct srp_portal *portal, const struct ib_gsi_request *re
 	if (!memcmp(mark->magic, PORTAL_PROBE_MAGIC, sizeof(PORTAL_PROBE_MAGIC)))
 		hops = min(mark->hops + 1, PORTAL_MAX_HOPS);
 	else
-		portal_note_use(portal);
-	/* Half of a change is not to be advertised. */
+		portal_mark_in_use(portal);
+	/* During a pause the settings may be half changed, so keep the old catalog. */
 	if (portal_is_paused(portal))
 		fresh = false;
-	return fresh || catalog_is_empty(&portal->catalog) ? update_catalog(portal, hops) : 0;
+	if (!fresh && !portal_catalog_is_empty(&portal->catalog))
+		return 0;
+	return portal_update_catalog(portal, hops);
 }
 
-/* Discovery starts here. */
-static u16 get_unit(void *context, const struct ib_gsi_request *request, void *reply)
+/* IOUnitInfo is the first query of a discovery, so it refreshes the catalog. */
+static u16 portal_dm_get_unit(void *context, const struct ib_gsi_request *request, void *reply)
 {
 	struct srp_portal *portal = context;
 	struct dm_unit_info *unit = reply;
 
 	guard(mutex)(&portal->lock);
-	if (take_query(portal, request, true))
+	if (portal_dm_begin_query(portal, request, true))
 		return IB_MGMT_MAD_STATUS_BUSY;
-	catalog_get_unit(&portal->catalog, unit);
+	portal_catalog_get_unit(&portal->catalog, unit);
 	unit->change_id = cpu_to_be16(portal->change_id);
 	return IB_MGMT_MAD_STATUS_SUCCESS;
 }
 
-static u16 get_profile(void *context, const struct ib_gsi_request *request, void *reply)
+static u16 portal_dm_get_profile(void *context, const struct ib_gsi_request *request, void *reply)
 {
 	struct srp_portal *portal = context;
 
 	guard(mutex)(&portal->lock);
-	if (take_query(portal, request, false))
+	if (portal_dm_begin_query(portal, request, false))
 		return IB_MGMT_MAD_STATUS_BUSY;
-	return catalog_get_profile(&portal->catalog, request->attr_mod, reply);
+	return portal_catalog_get_profile(&portal->catalog, request->attr_mod, reply);
 }
 
-static u16 get_services(void *context, const struct ib_gsi_request *request, void *reply)
+static u16 portal_dm_get_services(void *context, const struct ib_gsi_request *request, void *reply)
 {
 	struct srp_portal *portal = context;
 
 	guard(mutex)(&portal->lock);
-	if (take_query(portal, request, false))
+	if (portal_dm_begin_query(portal, request, false))
 		return IB_MGMT_MAD_STATUS_BUSY;
-	return catalog_get_services(&portal->catalog, request->attr_mod, reply);
+	return portal_catalog_get_services(&portal->catalog, request->attr_mod, reply);
 }
 
 static const struct ib_gsi_handler handlers[] = {
-	{ IB_MGMT_METHOD_GET, DM_IO_UNIT_INFO, get_unit },
-	{ IB_MGMT_METHOD_GET, DM_CONTROLLER_PROFILE, get_profile },
-	{ IB_MGMT_METHOD_GET, DM_SERVICE_ENTRIES, get_services },
+	{ IB_MGMT_METHOD_GET, DM_IO_UNIT_INFO, portal_dm_get_unit },
+	{ IB_MGMT_METHOD_GET, DM_CONTROLLER_PROFILE, portal_dm_get_profile },
+	{ IB_MGMT_METHOD_GET, DM_SERVICE_ENTRIES, portal_dm_get_services },
 };
 
 const struct ib_gsi_class portal_dm_class = {

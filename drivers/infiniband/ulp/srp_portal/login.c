@@ -7,25 +7,28 @@
 /* 4.3 s. A REQ that is repeated after that gets another MRA. */
 #define MRA_SERVICE_TIMEOUT	20
 
-/* A REQ and its answer. Once it waits, it owns the cm_id, and the portal's lock guards it. */
+/*
+ * A REQ and its answer. While the job is on binding->logins, it owns cm_id, and
+ * portal->lock guards it.
+ */
 struct login_job {
 	struct portal_waiter waiter;
 	struct ib_cm_id *cm_id;
 	struct portal_login login;
 	u64 tag;
-	struct portal_trust trust;
-	u64 first_choice;			/* a serial */
+	struct portal_max_age max_age;
+	u64 first_choice;			/* serial of the first back end waited for */
 
 	bool refused;
 	enum portal_redirect how;
 	struct ib_redirect to;
 };
 
-static bool refuse(struct srp_portal *portal, struct login_job *job, const char *cause)
+static bool portal_refuse_login(struct srp_portal *portal, struct login_job *job, const char *cause)
 {
 	job->refused = true;
 	atomic64_inc(&portal->refused);
-	/* Names have no control characters, so this is one line. */
+	/* The names in @cause have no control characters, so last_refusal is one line. */
 	snprintf(portal->last_refusal, sizeof(portal->last_refusal),
 		 "initiator 0x%16phN, target 0x%16phN: %s", job->login.nexus.initiator,
 		 job->login.nexus.target, cause);
@@ -33,7 +36,7 @@ static bool refuse(struct srp_portal *portal, struct login_job *job, const char 
 	return true;
 }
 
-static bool redirect(struct login_job *job, struct portal_backend *backend)
+static bool portal_redirect_login(struct login_job *job, struct portal_backend *backend)
 {
 	struct ib_redirect *to = &job->to;
 
@@ -43,14 +46,14 @@ static bool redirect(struct login_job *job, struct portal_backend *backend)
 
 	job->how = backend->redirect;
 	*to = backend->to;
-	to->lid = job->how == PORTAL_REDIRECT_LID ? to->lid ?: backend->verdict.path.lid : 0;
+	to->lid = job->how == PORTAL_REDIRECT_LID ? to->lid ?: backend->result.path.lid : 0;
 	to->pkey = to->pkey ?: job->login.pkey;
 	to->qkey = IB_QP1_QKEY;
 	return true;
 }
 
 /* Returns whether @job has its answer. If not, it has to wait for a probe or a pause. */
-static bool decide(struct srp_portal *portal, struct login_job *job)
+static bool portal_decide_login(struct srp_portal *portal, struct login_job *job)
 {
 	const struct portal_login *login = &job->login;
 	struct portal_backend *backend;
@@ -58,32 +61,33 @@ static bool decide(struct srp_portal *portal, struct login_job *job)
 
 	lockdep_assert_held(&portal->lock);
 	if (!portal->binding)
-		return refuse(portal, job, "the portal has stopped listening");
+		return portal_refuse_login(portal, job, "the portal has stopped listening");
 	if (portal_is_paused(portal)) {
-		queue_delayed_work(portal->binding->events, &portal->binding->login_work, HZ);
+		queue_delayed_work(portal->binding->wq, &portal->binding->login_work, HZ);
 		return false;
 	}
-	backend = portal_choose(portal, login, &job->trust, cause);
-	if (!backend && job->trust.bad_since != login->arrived) {
-		/* Refuse nobody on old news: a target may have come up this instant. */
-		job->trust.bad_since = login->arrived;
-		backend = portal_choose(portal, login, &job->trust, cause);
+	backend = portal_choose(portal, login, &job->max_age, cause);
+	if (!backend && job->max_age.bad_since != login->arrived) {
+		/* Probe again before refusing: a back end may have just come up. */
+		job->max_age.bad_since = login->arrived;
+		backend = portal_choose(portal, login, &job->max_age, cause);
 	}
 	if (!backend)
-		return refuse(portal, job, cause);
-	if (!portal_needs_probe(backend, login, &job->trust))
-		return redirect(job, backend);
+		return portal_refuse_login(portal, job, cause);
+	if (!portal_needs_probe(backend, login, &job->max_age))
+		return portal_redirect_login(job, backend);
 
-	portal_want_probe(backend, 0);
-	/* After one failure, do not sit through the timeouts of the others in turn. */
+	portal_request_probe(backend, 0);
+	/* The first choice has failed. Probe all others now, or their timeouts would add up. */
 	job->first_choice = job->first_choice ?: backend->serial;
 	if (backend->serial != job->first_choice)
-		portal_want_probes(portal, login, &job->trust, 0);
+		portal_request_probes(portal, login, &job->max_age, 0);
 	job->waiter.awaited = backend;
 	return false;
 }
 
-static int send_redirect(struct ib_cm_id *cm_id, enum portal_redirect how, struct ib_redirect *to)
+static int portal_send_redirect(struct ib_cm_id *cm_id, enum portal_redirect how,
+				struct ib_redirect *to)
 {
 	struct ib_class_port_info info = {
 		.base_version = IB_MGMT_BASE_VERSION,
@@ -97,7 +101,7 @@ static int send_redirect(struct ib_cm_id *cm_id, enum portal_redirect how, struc
 	return ib_send_cm_rej(cm_id, IB_CM_REJ_PORT_CM_REDIRECT, &info, sizeof(info), NULL, 0);
 }
 
-static int send_refusal(struct ib_cm_id *cm_id, u64 tag)
+static int portal_send_refusal(struct ib_cm_id *cm_id, u64 tag)
 {
 	const struct srp_login_rej rej = {
 		.opcode = SRP_LOGIN_REJ,
@@ -109,16 +113,19 @@ static int send_refusal(struct ib_cm_id *cm_id, u64 tag)
 	return ib_send_cm_rej(cm_id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, &rej, sizeof(rej));
 }
 
-/* A REJ that cannot be sent needs no care: the initiator has given up, or will ask again. */
-static void send_answer(struct login_job *job)
+/* An error in sending the REJ is ignored: the initiator has given up, or will ask again. */
+static void portal_send_answer(struct login_job *job)
 {
 	if (job->refused)
-		send_refusal(job->cm_id, job->tag);
+		portal_send_refusal(job->cm_id, job->tag);
 	else
-		send_redirect(job->cm_id, job->how, &job->to);
+		portal_send_redirect(job->cm_id, job->how, &job->to);
 }
 
-/* Look again at the logins that have news. Once the portal is unbound, this answers them all. */
+/*
+ * Decide again on each waiting login that has had an event. Once the portal is unbound,
+ * this refuses them all.
+ */
 void portal_login_work(struct work_struct *work)
 {
 	struct portal_binding *binding = container_of(work, typeof(*binding), login_work.work);
@@ -128,22 +135,23 @@ void portal_login_work(struct work_struct *work)
 
 	mutex_lock(&portal->lock);
 	list_for_each_entry_safe(job, next, &binding->logins, waiter.node) {
-		if ((job->waiter.awaited && portal->binding) || !decide(portal, job))
+		if ((job->waiter.awaited && portal->binding) || !portal_decide_login(portal, job))
 			continue;
 		list_move_tail(&job->waiter.node, &decided);
 		binding->login_count--;
 	}
 	mutex_unlock(&portal->lock);
 
-	/* Destroying a cm_id waits for its handler, which takes the lock. */
+	/* ib_destroy_cm_id() waits for portal_cm_handler(), which takes portal->lock. */
 	list_for_each_entry_safe(job, next, &decided, waiter.node) {
-		send_answer(job);
+		portal_send_answer(job);
 		ib_destroy_cm_id(job->cm_id);
 		kfree(job);
 	}
 }
 
-static bool make_wait(struct portal_binding *binding, const struct login_job *job)
+/* Queue a copy of @job, and send an MRA. Returns false if there is no room. */
+static bool portal_defer_login(struct portal_binding *binding, const struct login_job *job)
 {
 	struct login_job *copy;
 
@@ -158,8 +166,8 @@ static bool make_wait(struct portal_binding *binding, const struct login_job *jo
 	return true;
 }
 
-static int take_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
-		      const struct sa_path_rec *path, const struct srp_login_req *req)
+static int portal_handle_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
+			       const struct sa_path_rec *path, const struct srp_login_req *req)
 {
 	struct srp_portal *portal = binding->portal;
 	struct login_job job = {
@@ -167,7 +175,7 @@ static int take_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
 		.tag = req->tag,
 		.login.port_guid = path->dgid.global.interface_id,
 		.login.pkey = be16_to_cpu(path->pkey),
-		.login.further_channel = req->req_flags & SRP_MULTICHAN_MULTI,
+		.login.multichannel = req->req_flags & SRP_MULTICHAN_MULTI,
 		.login.arrived = ktime_get(),
 	};
 
@@ -175,20 +183,23 @@ static int take_login(struct portal_binding *binding, struct ib_cm_id *cm_id,
 	memcpy(job.login.nexus.target, req->target_port_id, PORTAL_ID_SIZE);
 
 	guard(mutex)(&portal->lock);
-	portal_note_use(portal);
-	job.trust = portal_trust_at(portal, job.login.arrived);
-	if (decide(portal, &job)) {
-		send_answer(&job);
+	portal_mark_in_use(portal);
+	job.max_age = portal_max_age_at(portal, job.login.arrived);
+	if (portal_decide_login(portal, &job)) {
+		portal_send_answer(&job);
 		return -ECONNREFUSED;
 	}
-	if (make_wait(binding, &job))
+	if (portal_defer_login(binding, &job))
 		return 0;
 	atomic64_inc(&portal->dropped);
-	/* For this error alone ib_cm sends no REJ, so the initiator asks again. */
+	/* ib_cm sends no REJ for -ENOMEM, so the initiator repeats its REQ. */
 	return -ENOMEM;
 }
 
-/* On ib_cm's workqueue, so it never waits for the fabric. An error destroys the new cm_id. */
+/*
+ * Runs on ib_cm's workqueue, so it must not wait for the fabric. If it returns an error,
+ * ib_cm destroys the new cm_id.
+ */
 int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
 	const struct ib_cm_req_event_param *param = &event->param.req_rcvd;
@@ -204,8 +215,8 @@ int portal_cm_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 	}
 	if (req->opcode != SRP_LOGIN_REQ) {
 		atomic64_inc(&binding->portal->refused);
-		send_refusal(cm_id, req->tag);
+		portal_send_refusal(cm_id, req->tag);
 		return -EPROTO;
 	}
-	return take_login(binding, cm_id, param->primary_path, req);
+	return portal_handle_login(binding, cm_id, param->primary_path, req);
 }

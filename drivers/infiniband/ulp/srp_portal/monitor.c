@@ -1,41 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * When back ends are probed. Every probe starts here, so one limit covers them
- * all: first those that somebody waits for, then, while the portal is in use, the rest.
+ * The monitor decides when back ends are probed. Every probe starts here, so one rate limit
+ * covers them all. Requested probes go first; the other back ends are probed only while the
+ * portal is in use.
  */
 #include "portal.h"
 
-static bool is_in_use(const struct srp_portal *portal, ktime_t now)
+static bool portal_is_in_use(const struct srp_portal *portal, ktime_t now)
 {
 	return now < portal->in_use_until;
 }
 
-static ktime_t probe_due(const struct portal_backend *backend, ktime_t now)
+static ktime_t portal_probe_due(const struct portal_backend *backend, ktime_t now)
 {
 	s64 interval = portal_probe_interval(backend->portal);
 
-	if (backend->prober || !ib_redirect_has_gid(&backend->to))
+	if (backend->probe_binding || !ib_redirect_has_gid(&backend->to))
 		return KTIME_MAX;
-	if (backend->wanted)
+	if (backend->probe_requested)
 		return PORTAL_NEVER;
-	if (!is_in_use(backend->portal, now) || !portal_is_probed(backend))
+	if (!portal_is_in_use(backend->portal, now) || !portal_is_probed(backend))
 		return KTIME_MAX;
-	if (backend->verdict.health != PORTAL_UP)
+	if (backend->result.health != PORTAL_UP)
 		interval = max(interval, PORTAL_DOWN_INTERVAL_NS);
-	return backend->verdict.ended + interval;
+	return backend->result.ended + interval;
 }
 
-/* Among those that are wanted, the oldest verdict goes first, so that none starves. */
-static struct portal_backend *next_to_probe(struct srp_portal *portal, ktime_t now, ktime_t *due)
+/* The back end whose probe is due first. On a tie the oldest result wins, so that none starves. */
+static struct portal_backend *portal_next_to_probe(struct srp_portal *portal, ktime_t now,
+						   ktime_t *due)
 {
 	struct portal_backend *backend, *next = NULL;
 
 	*due = KTIME_MAX;
 	list_for_each_entry(backend, &portal->backends, node) {
-		ktime_t time = probe_due(backend, now);
+		ktime_t time = portal_probe_due(backend, now);
 
 		if (time < *due ||
-		    (next && time == *due && backend->verdict.ended < next->verdict.ended)) {
+		    (next && time == *due && backend->result.ended < next->result.ended)) {
 			next = backend;
 			*due = time;
 		}
@@ -52,54 +54,58 @@ void portal_monitor_work(struct work_struct *work)
 
 	guard(mutex)(&portal->lock);
 	now = ktime_get();
-	while (portal->binding && (backend = next_to_probe(portal, now, &due))) {
-		due = max(due, binding->paid_until - (PORTAL_PROBE_BURST - 1) * PORTAL_PROBE_NS);
+	while (portal->binding && (backend = portal_next_to_probe(portal, now, &due))) {
+		due = max(due,
+			  binding->burst_refill_time - (PORTAL_PROBE_BURST - 1) * PORTAL_PROBE_NS);
 		if (due > now) {
-			queue_delayed_work(binding->events, &binding->monitor_work,
+			queue_delayed_work(binding->wq, &binding->monitor_work,
 					   nsecs_to_jiffies(due - now) + 1);
 			return;
 		}
-		binding->paid_until = max(binding->paid_until, now) + PORTAL_PROBE_NS;
+		binding->burst_refill_time = max(binding->burst_refill_time, now) + PORTAL_PROBE_NS;
 		portal_start_probe(backend);
 	}
 }
 
-/* A login, an initiator's query or a change of settings. */
-void portal_note_use(struct srp_portal *portal)
+/* Keep probing in the background: a login, an initiator's query or a new setting has come. */
+void portal_mark_in_use(struct srp_portal *portal)
 {
 	const ktime_t now = ktime_get();
 
 	lockdep_assert_held(&portal->lock);
-	if (!is_in_use(portal, now))
+	if (!portal_is_in_use(portal, now))
 		portal_kick_monitor(portal);
 	portal->in_use_until = now + PORTAL_IN_USE_NS;
 }
 
 /*
- * Have a probe begin soon, unless one is under way; news follows. @hops counts
- * the portals whose probes have led to this one.
+ * Have the monitor probe @backend soon, unless a probe is under way. An event follows when
+ * the probe ends. @hops counts the portals whose probes have led to this one.
  */
-void portal_want_probe(struct portal_backend *backend, u8 hops)
+void portal_request_probe(struct portal_backend *backend, u8 hops)
 {
 	lockdep_assert_held(&backend->portal->lock);
-	if (backend->prober)
+	if (backend->probe_binding)
 		return;
-	if (!backend->wanted)
+	if (!backend->probe_requested)
 		portal_kick_monitor(backend->portal);
-	backend->hops = backend->wanted ? min(backend->hops, hops) : hops;
-	backend->wanted = true;
+	backend->hops = backend->probe_requested ? min(backend->hops, hops) : hops;
+	backend->probe_requested = true;
 }
 
-/* The same for all open back ends that need one. Returns whether there are any. */
-bool portal_want_probes(struct srp_portal *portal, const struct portal_login *login,
-			const struct portal_trust *trust, u8 hops)
+/*
+ * Request a probe of each back end that accepts logins and whose result is too old. Returns
+ * whether there is any such back end.
+ */
+bool portal_request_probes(struct srp_portal *portal, const struct portal_login *login,
+			   const struct portal_max_age *max_age, u8 hops)
 {
 	struct portal_backend *backend;
 	bool any = false;
 
 	list_for_each_entry(backend, &portal->backends, node) {
-		if (portal_is_open(backend) && portal_needs_probe(backend, login, trust)) {
-			portal_want_probe(backend, hops);
+		if (portal_accepts_logins(backend) && portal_needs_probe(backend, login, max_age)) {
+			portal_request_probe(backend, hops);
 			any = true;
 		}
 	}
@@ -107,15 +113,16 @@ bool portal_want_probes(struct srp_portal *portal, const struct portal_login *lo
 }
 
 /*
- * Its health in words, or an ERR_PTR() after a signal. Only if @may_probe does
- * asking change anything. The caller keeps the back end from being removed.
+ * The health of @backend in words, or an ERR_PTR() after a signal. With @may_probe it comes
+ * from a new probe; without, reading starts none. The caller keeps @backend from being
+ * removed.
  */
 const char *portal_backend_state(struct portal_backend *backend, bool may_probe)
 {
 	struct srp_portal *portal = backend->portal;
 	const ktime_t now = ktime_get();
-	const struct portal_trust trust = may_probe ? (struct portal_trust) { now, now } :
-						      portal_trust_at(portal, now);
+	const struct portal_max_age max_age = may_probe ? (struct portal_max_age) { now, now } :
+							  portal_max_age_at(portal, now);
 	int err;
 
 	for (;;) {
@@ -123,17 +130,17 @@ const char *portal_backend_state(struct portal_backend *backend, bool may_probe)
 			return "unknown: it has no GID";
 		if (!portal->binding)
 			return "unknown: the portal is not listening";
-		if (!portal_needs_probe(backend, NULL, &trust))
+		if (!portal_needs_probe(backend, NULL, &max_age))
 			break;
 		if (may_probe)
-			portal_want_probe(backend, 0);
-		else if (!backend->prober && !is_in_use(portal, ktime_get()))
+			portal_request_probe(backend, 0);
+		else if (!backend->probe_binding && !portal_is_in_use(portal, ktime_get()))
 			return "unknown: the portal is idle, and only root can start a probe";
-		err = portal_await_news(portal, HZ);
+		err = portal_wait_event(portal, HZ);
 		if (err)
 			return ERR_PTR(err);
 	}
-	if (!backend->check && backend->verdict.health == PORTAL_UP)
+	if (!backend->check && backend->result.health == PORTAL_UP)
 		return "unchecked";
-	return portal_health_name(backend->verdict.health);
+	return portal_health_name(backend->result.health);
 }

@@ -22,10 +22,11 @@ const char *portal_redirect_name(enum portal_redirect redirect)
 }
 
 /*
- * The bytes of white space at @text, be that a no-break space or a byte order
- * mark. To the kernel's isspace() 0xa0 is one, but in UTF-8 it can end a letter.
+ * The length in bytes of the white space character at @text, or 0. A no-break space and a
+ * byte order mark count. isspace() will not do: it takes 0xa0, which can end a UTF-8
+ * letter.
  */
-static size_t space_at(const char *text)
+static size_t portal_space_at(const char *text)
 {
 	if (!strncmp(text, "\xef\xbb\xbf", 3))
 		return 3;
@@ -44,10 +45,10 @@ const char *portal_trim(char text[PORTAL_MAX_TEXT + 1], const char *page, size_t
 		return "it contains a NUL";
 	memcpy(text, page, size);
 	text[size] = '\0';
-	while (space_at(start))
-		start += space_at(start);
-	for (c = start, end = start; *c; c += space_at(c) ?: 1)
-		if (!space_at(c))
+	while (portal_space_at(start))
+		start += portal_space_at(start);
+	for (c = start, end = start; *c; c += portal_space_at(c) ?: 1)
+		if (!portal_space_at(c))
 			end = c + 1;
 	*end = '\0';
 	memmove(text, start, end - start + 1);
@@ -98,7 +99,7 @@ const char *portal_parse_enable(const char *text, bool *on, bool *wait)
 	return NULL;
 }
 
-static const char *parse_number(const char *text, u32 min, u32 max, u32 *value)
+static const char *portal_parse_number(const char *text, u32 min, u32 max, u32 *value)
 {
 	u64 number;
 
@@ -115,18 +116,18 @@ static const char *parse_number(const char *text, u32 min, u32 max, u32 *value)
 
 const char *portal_parse_port(const char *text, u32 *port)
 {
-	return parse_number(text, 1, 254, port);
+	return portal_parse_number(text, 1, 254, port);
 }
 
 const char *portal_parse_qpn(const char *text, u32 *qpn)
 {
-	return parse_number(text, 1, MAX_UNICAST_QPN, qpn);
+	return portal_parse_number(text, 1, MAX_UNICAST_QPN, qpn);
 }
 
 const char *portal_parse_sl(const char *text, u8 *sl)
 {
 	u32 number = 0;
-	const char *why = parse_number(text, 0, 15, &number);
+	const char *why = portal_parse_number(text, 0, 15, &number);
 
 	if (!why)
 		*sl = number;
@@ -178,7 +179,7 @@ const char *portal_parse_lid(const char *text, u16 *lid)
 	u32 number = 0;
 
 	if (!portal_means_auto(text))
-		why = parse_number(text, 0, MAX_UNICAST_LID, &number);
+		why = portal_parse_number(text, 0, MAX_UNICAST_LID, &number);
 	if (!why)
 		*lid = number;
 	return why;

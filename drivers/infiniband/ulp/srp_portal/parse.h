@@ -28,7 +28,10 @@ struct portal_initiator {
 bool portal_means_auto(const char *text);
 const char *portal_redirect_name(enum portal_redirect redirect);
 
-/* Each returns NULL, or what is wrong and changes nothing. But for the first, @text is trimmed. */
+/*
+ * Each parser returns NULL; or what is wrong, and then it has changed nothing. All but
+ * portal_trim() take trimmed text.
+ */
 const char *portal_trim(char text[PORTAL_MAX_TEXT + 1], const char *page, size_t size);
 const char *portal_parse_name(const char *text, char name[PORTAL_NAME_SIZE]);
 const char *portal_parse_group(const char *text, char group[PORTAL_NAME_SIZE]);

@@ -4,84 +4,94 @@
 
 #include "portal.h"
 
-/* Between probes of a back end that is up. A fifth of the rate is left for those that wait. */
+/*
+ * The time between probes of a back end that is up. It leaves a fifth of the rate limit for
+ * requested probes.
+ */
 s64 portal_probe_interval(const struct srp_portal *portal)
 {
 	return max(PORTAL_UP_INTERVAL_NS, portal->backend_count * (PORTAL_PROBE_NS * 5 / 4));
 }
 
 /*
- * Good news lasts until the next is overdue. Bad news is kept longer, or every
- * login would wait for a silent back end again.
+ * A result of "up" is valid until the next probe is overdue. A result of "down" is valid
+ * for longer, or every login would wait for a silent back end again.
  */
-struct portal_trust portal_trust_at(const struct srp_portal *portal, ktime_t now)
+struct portal_max_age portal_max_age_at(const struct srp_portal *portal, ktime_t now)
 {
 	u64 interval = portal_probe_interval(portal);
 
-	return (struct portal_trust) {
+	return (struct portal_max_age) {
 		.good_since = now - interval - interval / 4,
 		.bad_since = now - interval - PORTAL_DOWN_NS,
 	};
 }
 
-/* Whether the administrator lets it take new initiators. */
-bool portal_is_open(const struct portal_backend *backend)
+/* Whether the administrator lets @backend take new initiators. */
+bool portal_accepts_logins(const struct portal_backend *backend)
 {
 	return ib_redirect_has_gid(&backend->to) && !backend->drain;
 }
 
-/* Even without checks, a redirect by LID has to learn the LID. */
+/* A back end that is not checked is still probed if a redirect needs its LID from the SA. */
 bool portal_is_probed(const struct portal_backend *backend)
 {
 	return backend->check || (backend->redirect == PORTAL_REDIRECT_LID && !backend->to.lid);
 }
 
 /* Which half of a target port ID is the controller's GUID depends on the I/O class. */
-static bool has_target(const struct portal_catalog *offer, const struct portal_login *login)
+static bool portal_catalog_has_target(const struct portal_catalog *catalog,
+				      const struct portal_login *login)
 {
 	__be64 halves[2];
 
 	memcpy(halves, login->nexus.target, sizeof(halves));
-	return catalog_offers(offer, halves[1], halves[0]) ||
-	       catalog_offers(offer, halves[0], halves[1]);
+	return portal_catalog_offers(catalog, halves[1], halves[0]) ||
+	       portal_catalog_offers(catalog, halves[0], halves[1]);
 }
 
-static bool verdict_is_good(const struct portal_backend *backend, const struct portal_login *login)
+static bool portal_result_is_good(const struct portal_backend *backend,
+				  const struct portal_login *login)
 {
-	const struct portal_verdict *verdict = &backend->verdict;
+	const struct portal_probe_result *result = &backend->result;
 
-	return verdict->health == PORTAL_UP &&
-	       (!login || !verdict->offer || has_target(verdict->offer, login));
+	return result->health == PORTAL_UP &&
+	       (!login || !result->catalog || portal_catalog_has_target(result->catalog, login));
 }
 
-/* Whether its verdict is too old to decide on @login or, if that is NULL, on discovery. */
+/* Whether the result of @backend is too old for @login or, if that is NULL, for discovery. */
 bool portal_needs_probe(const struct portal_backend *backend, const struct portal_login *login,
-			const struct portal_trust *trust)
+			const struct portal_max_age *max_age)
 {
 	if (!portal_is_probed(backend))
 		return false;
-	if (verdict_is_good(backend, login))
-		return backend->verdict.ended < trust->good_since;
-	return backend->verdict.began < trust->bad_since;
+	if (portal_result_is_good(backend, login))
+		return backend->result.ended < max_age->good_since;
+	return backend->result.began < max_age->bad_since;
 }
 
-static bool may_serve(const struct portal_backend *backend, const struct portal_login *login,
-		      const struct portal_trust *trust)
+/* Whether @backend can take @login, or might according to a new probe. */
+static bool portal_may_serve(const struct portal_backend *backend, const struct portal_login *login,
+			     const struct portal_max_age *max_age)
 {
 	return ib_redirect_has_gid(&backend->to) &&
-	       (!portal_is_probed(backend) || verdict_is_good(backend, login) ||
-		portal_needs_probe(backend, login, trust));
+	       (!portal_is_probed(backend) || portal_result_is_good(backend, login) ||
+		portal_needs_probe(backend, login, max_age));
 }
 
-/* Up or down, it is not known to be for other targets only. */
-static bool may_have_target(const struct portal_backend *backend, const struct portal_login *login)
+/* False if @backend has no GID, or offered only other targets when it was last up. */
+static bool portal_may_have_target(const struct portal_backend *backend,
+				   const struct portal_login *login)
 {
-	const struct portal_catalog *offer = backend->verdict.offer ?: backend->old_offer;
+	const struct portal_catalog *catalog = backend->result.catalog ?: backend->last_catalog;
 
-	return ib_redirect_has_gid(&backend->to) && (!offer || has_target(offer, login));
+	return ib_redirect_has_gid(&backend->to) &&
+	       (!catalog || portal_catalog_has_target(catalog, login));
 }
 
-static const struct portal_rule *find_rule(struct srp_portal *portal, const void *id, size_t size)
+/* Returns an empty rule if none names this initiator. */
+static const struct portal_rule *portal_find_rule(struct srp_portal *portal, const void *id,
+						  size_t size)
 {
 	static const struct portal_rule none;
 	struct portal_rule *rule;
@@ -92,7 +102,7 @@ static const struct portal_rule *find_rule(struct srp_portal *portal, const void
 	return &none;
 }
 
-static struct portal_backend *find_backend(struct srp_portal *portal, const char *name)
+static struct portal_backend *portal_find_backend(struct srp_portal *portal, const char *name)
 {
 	struct portal_backend *backend;
 
@@ -106,7 +116,7 @@ static struct portal_backend *find_backend(struct srp_portal *portal, const char
  * Rendezvous hashing: the highest score wins, so a back end that comes or goes
  * moves only its own initiators. The key is fixed so that all portals agree.
  */
-static u64 score(const struct portal_backend *backend, const struct portal_login *login)
+static u64 portal_hash_score(const struct portal_backend *backend, const struct portal_login *login)
 {
 	static const siphash_key_t key;
 
@@ -116,34 +126,37 @@ static u64 score(const struct portal_backend *backend, const struct portal_login
 			    be64_to_cpu(backend->to.gid.global.interface_id), &key);
 }
 
-/* One login's way through the rules. */
+/* The state of choosing a back end for one login. */
 struct choice {
 	struct srp_portal *portal;
 	const struct portal_login *login;
-	const struct portal_trust *trust;
-	const char *group;	/* that the initiator must stay in, or NULL while that is open */
+	const struct portal_max_age *max_age;
+	const char *group;	/* the initiator's group, or NULL until that is known */
 };
 
-static bool is_fit(const struct choice *choice, const struct portal_backend *backend)
+static bool portal_is_eligible(const struct choice *choice, const struct portal_backend *backend)
 {
 	return backend && (!choice->group || !strcmp(backend->group, choice->group)) &&
-	       portal_is_open(backend) && may_serve(backend, choice->login, choice->trust);
+	       portal_accepts_logins(backend) &&
+	       portal_may_serve(backend, choice->login, choice->max_age);
 }
 
-static bool is_possible_home(const struct choice *choice, const struct portal_backend *backend)
+static bool portal_is_hash_candidate(const struct choice *choice,
+				     const struct portal_backend *backend)
 {
-	return may_have_target(backend, choice->login);
+	return portal_may_have_target(backend, choice->login);
 }
 
-static struct portal_backend *best_by_hash(const struct choice *choice,
-					   bool (*counts)(const struct choice *choice,
-							  const struct portal_backend *backend))
+static struct portal_backend *
+portal_best_by_hash(const struct choice *choice,
+		    bool (*counts)(const struct choice *choice,
+				   const struct portal_backend *backend))
 {
 	struct portal_backend *backend, *best = NULL;
 	u64 best_score = 0;
 
 	list_for_each_entry(backend, &choice->portal->backends, node) {
-		u64 points = score(backend, choice->login);
+		u64 points = portal_hash_score(backend, choice->login);
 
 		if ((!best || points > best_score) && counts(choice, backend)) {
 			best = backend;
@@ -154,10 +167,11 @@ static struct portal_backend *best_by_hash(const struct choice *choice,
 }
 
 /*
- * The group of @named, unless that is known to be for other targets only. An
- * empty one counts, so that a back end that has no GID yet sends nobody elsewhere.
+ * The group of @named, which a rule or default_backend names; or NULL if all of its members
+ * are known to offer only other targets. A member with no GID yet counts as offering the
+ * target, so that a half-configured group does not send its initiators to another.
  */
-static const char *group_of(const struct choice *choice, const struct portal_backend *named)
+static const char *portal_group_of(const struct choice *choice, const struct portal_backend *named)
 {
 	struct portal_backend *member;
 
@@ -165,36 +179,41 @@ static const char *group_of(const struct choice *choice, const struct portal_bac
 		return NULL;
 	list_for_each_entry(member, &choice->portal->backends, node)
 		if (!strcmp(member->group, named->group) &&
-		    (!ib_redirect_has_gid(&member->to) || may_have_target(member, choice->login) ||
-		     portal_needs_probe(member, choice->login, choice->trust)))
+		    (!ib_redirect_has_gid(&member->to) ||
+		     portal_may_have_target(member, choice->login) ||
+		     portal_needs_probe(member, choice->login, choice->max_age)))
 			return named->group;
 	return NULL;
 }
 
-/* Where the hash would send it if all were up and open. So a failure changes nobody's group. */
-static const char *group_by_hash(const struct choice *choice)
+/*
+ * The group that the hash would choose if all back ends were up and none was drained, so
+ * that a failure changes no initiator's group.
+ */
+static const char *portal_group_by_hash(const struct choice *choice)
 {
-	const struct portal_backend *home = best_by_hash(choice, is_possible_home);
+	const struct portal_backend *best = portal_best_by_hash(choice, portal_is_hash_candidate);
 
-	return home ? home->group : NULL;
+	return best ? best->group : NULL;
 }
 
-static struct portal_backend *choose_afresh(struct choice *choice, const struct portal_pin *pin,
-					    char cause[PORTAL_CAUSE_SIZE])
+static struct portal_backend *portal_choose_by_rules(struct choice *choice,
+						     const struct portal_pin *pin,
+						     char cause[PORTAL_CAUSE_SIZE])
 {
 	const struct portal_login *login = choice->login;
 	struct srp_portal *portal = choice->portal;
 	const struct portal_rule *rules[] = {
-		find_rule(portal, login->nexus.initiator, sizeof(login->nexus.initiator)),
-		find_rule(portal, &login->port_guid, sizeof(login->port_guid)),
+		portal_find_rule(portal, login->nexus.initiator, sizeof(login->nexus.initiator)),
+		portal_find_rule(portal, &login->port_guid, sizeof(login->port_guid)),
 	};
 	struct portal_backend *backend;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(rules); i++) {
-		backend = find_backend(portal, rules[i]->backend);
-		choice->group = choice->group ?: group_of(choice, backend);
-		if (is_fit(choice, backend))
+		backend = portal_find_backend(portal, rules[i]->backend);
+		choice->group = choice->group ?: portal_group_of(choice, backend);
+		if (portal_is_eligible(choice, backend))
 			return backend;
 		if (rules[i]->strict) {
 			snprintf(cause, PORTAL_CAUSE_SIZE,
@@ -205,10 +224,11 @@ static struct portal_backend *choose_afresh(struct choice *choice, const struct 
 	}
 	if (pin && !choice->group)
 		choice->group = pin->group;
-	backend = find_backend(portal, portal->default_backend);
-	choice->group = choice->group ?: group_of(choice, backend) ?: group_by_hash(choice);
-	if (!is_fit(choice, backend))
-		backend = best_by_hash(choice, is_fit);
+	backend = portal_find_backend(portal, portal->default_backend);
+	if (!choice->group)
+		choice->group = portal_group_of(choice, backend) ?: portal_group_by_hash(choice);
+	if (!portal_is_eligible(choice, backend))
+		backend = portal_best_by_hash(choice, portal_is_eligible);
 	if (!backend)
 		snprintf(cause, PORTAL_CAUSE_SIZE,
 			 "no back end in group %s is up, open to it and offers the target",
@@ -216,7 +236,8 @@ static struct portal_backend *choose_afresh(struct choice *choice, const struct 
 	return backend;
 }
 
-static struct portal_pin *find_pin(struct srp_portal *portal, const struct portal_nexus *nexus)
+static struct portal_pin *portal_find_pin(struct srp_portal *portal,
+					  const struct portal_nexus *nexus)
 {
 	struct portal_pin *pin;
 
@@ -226,41 +247,46 @@ static struct portal_pin *find_pin(struct srp_portal *portal, const struct porta
 	return NULL;
 }
 
-static bool must_follow(const struct portal_login *login, const struct portal_pin *pin)
+static bool portal_must_follow_pin(const struct portal_login *login, const struct portal_pin *pin)
 {
-	return login->further_channel && pin && login->arrived < pin->expires;
+	return login->multichannel && pin && login->arrived < pin->expires;
 }
 
 /*
- * The best back end that is not known to be unfit; or NULL, and the @cause. If
- * it needs a probe, the caller is to wait for that and ask again.
+ * Returns the best back end that may be able to take @login; or NULL, with @cause filled
+ * in. If portal_needs_probe() is true of that back end, the caller waits for the probe and
+ * calls again.
  */
 struct portal_backend *portal_choose(struct srp_portal *portal, const struct portal_login *login,
-				     const struct portal_trust *trust,
+				     const struct portal_max_age *max_age,
 				     char cause[PORTAL_CAUSE_SIZE])
 {
-	const struct portal_pin *pin = find_pin(portal, &login->nexus);
-	struct choice choice = { portal, login, trust };
+	const struct portal_pin *pin = portal_find_pin(portal, &login->nexus);
+	struct choice choice = { portal, login, max_age };
 	struct portal_backend *backend;
 
-	if (!must_follow(login, pin))
-		return choose_afresh(&choice, pin, cause);
-	/* Drained or not. And better no further channel than one to another target. */
+	if (!portal_must_follow_pin(login, pin))
+		return portal_choose_by_rules(&choice, pin, cause);
+	/*
+	 * A further channel follows the first even to a drained back end. If that one is
+	 * down, refuse: the channel must not reach another target.
+	 */
 	list_for_each_entry(backend, &portal->backends, node)
-		if (backend->serial == pin->backend_serial && may_serve(backend, login, trust))
+		if (backend->serial == pin->backend_serial &&
+		    portal_may_serve(backend, login, max_age))
 			return backend;
 	snprintf(cause, PORTAL_CAUSE_SIZE, "%s, which has its first channel, is down or gone",
 		 pin->backend);
 	return NULL;
 }
 
-/* Remember where a login went. Without memory, the next is chosen as if it were the first. */
+/* Remember where @login was sent. If memory is short, the next login is routed like a first. */
 void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 		const struct portal_backend *backend)
 {
-	struct portal_pin *pin = find_pin(portal, &login->nexus);
+	struct portal_pin *pin = portal_find_pin(portal, &login->nexus);
 
-	if (must_follow(login, pin))
+	if (portal_must_follow_pin(login, pin))
 		return;
 	if (!pin && portal->pin_count == PORTAL_MAX_PINS)
 		pin = list_first_entry(&portal->pins, struct portal_pin, node);
@@ -281,7 +307,7 @@ void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 	list_add_tail(&pin->node, &portal->pins);
 }
 
-/* A back end takes its initiators along into its new group. */
+/* The group of @backend has changed. The initiators last sent to it move along. */
 void portal_regroup_pins(const struct portal_backend *backend)
 {
 	struct portal_pin *pin;
@@ -291,7 +317,7 @@ void portal_regroup_pins(const struct portal_backend *backend)
 			strscpy(pin->group, backend->group, sizeof(pin->group));
 }
 
-/* For a portal that is being freed. */
+/* Free the pins of a portal that is being freed itself. */
 void portal_unpin_all(struct srp_portal *portal)
 {
 	struct portal_pin *pin, *next;

@@ -10,24 +10,25 @@
 #include "catalog.h"
 #include "parse.h"
 
-#define PORTAL_MAX_LOGINS	1024	/* waiting for their answer */
+#define PORTAL_MAX_LOGINS	1024	/* that wait for an answer at one time */
 #define PORTAL_MAX_PINS		4096
 #define PORTAL_CAUSE_SIZE	192
 
-/* For how long back ends are probed in the background, and how often at most. */
+/* How long a portal stays in use, and the least time between background probes of a back end. */
 #define PORTAL_IN_USE_NS	(30LL * NSEC_PER_SEC)
 #define PORTAL_UP_INTERVAL_NS	(200LL * NSEC_PER_MSEC)
 #define PORTAL_DOWN_INTERVAL_NS	(2LL * NSEC_PER_SEC)
-/* Past a burst, a portal starts one probe in this time. */
+/* After a burst of PORTAL_PROBE_BURST probes, a portal starts one per PORTAL_PROBE_NS. */
 #define PORTAL_PROBE_NS		(10LL * NSEC_PER_MSEC)
 #define PORTAL_PROBE_BURST	32
-/* How many portals in a row one probe can set probing. As many as an initiator follows. */
+/* The longest chain of portals that one probe sets off; as long as an initiator follows. */
 #define PORTAL_MAX_HOPS		8
 
-/* How long bad news is believed, and how long further channels follow the first. */
+/* The maximum age of a probe result of "down", on top of the probe interval. */
 #define PORTAL_DOWN_NS		(6LL * NSEC_PER_SEC)
+/* How long the further channels of a nexus are sent to the back end of its first channel. */
 #define PORTAL_PIN_NS		(60LL * NSEC_PER_SEC)
-/* So that a program that dies half way does not stop logins for good. */
+/* A pause ends by itself, so that a program that dies half way does not stop logins for good. */
 #define PORTAL_PAUSE_NS		(30LL * NSEC_PER_SEC)
 #define PORTAL_NEVER		KTIME_MIN
 
@@ -40,14 +41,17 @@ enum portal_health {
 	PORTAL_PROBE_FAILED,
 };
 
-struct portal_verdict {
+struct portal_probe_result {
 	ktime_t began, ended;		/* of the probe, or PORTAL_NEVER */
 	enum portal_health health;
-	struct ib_redirect path;	/* to the back end; without a LID, there is none */
-	struct portal_catalog *offer;	/* set if the back end was checked and is up */
+	struct ib_redirect path;	/* to the back end; its LID is 0 if none is known */
+	struct portal_catalog *catalog;	/* its controllers, if it was checked and is up */
 };
 
-/* The portal's lock guards all but item and work. A probe holds a reference to item. */
+/*
+ * A target port that logins are redirected to. portal->lock guards every field but item and
+ * work. A probe holds a reference to item.
+ */
 struct portal_backend {
 	struct config_item item;
 	struct srp_portal *portal;
@@ -56,23 +60,23 @@ struct portal_backend {
 
 	struct ib_redirect to;		/* as configured: a zero LID or P_Key means "auto" */
 	enum portal_redirect redirect;
-	char group[PORTAL_NAME_SIZE];	/* those with none are a group too */
+	char group[PORTAL_NAME_SIZE];	/* empty for the group "none" */
 	bool drain;
 	bool check;
 
 	struct work_struct work;
-	struct portal_binding *prober;	/* set while a probe is queued or running */
-	bool wanted;			/* somebody waits for a probe to begin */
-	u8 hops;			/* for that probe; see struct portal_probe_mark */
-	unsigned int generation;	/* changes when that probe's verdict would be void */
-	struct portal_verdict verdict;
-	struct portal_catalog *old_offer;	/* while it is down: from when it was up */
+	struct portal_binding *probe_binding;	/* set while a probe is queued or running */
+	bool probe_requested;		/* a login, query or reader waits for the next probe */
+	u8 hops;			/* for the next probe; see struct portal_probe_mark */
+	unsigned int generation;	/* changes when a running probe's result is outdated */
+	struct portal_probe_result result;
+	struct portal_catalog *last_catalog;	/* while it is down: what it offered before */
 
 	u64 redirected;
 	u64 failed_probes;
 };
 
-/* The portal's lock guards all but item. */
+/* The back end that one initiator prefers. portal->lock guards every field but item. */
 struct portal_rule {
 	struct config_item item;
 	struct srp_portal *portal;
@@ -85,14 +89,17 @@ struct portal_rule {
 /* Where a portal listens. */
 struct portal_address {
 	char device[IB_DEVICE_NAME_MAX];	/* its name, or its node GUID */
-	__be64 last_guid;			/* of the device that this has meant, or 0 */
+	__be64 last_guid;			/* of the device last bound to, or 0 */
 	u32 port;
 	bool discovery;
 	bool has_service_id;
 	u64 service_id;
 };
 
-/* What a portal holds while it listens. The portal's lock guards what changes. */
+/*
+ * What a portal holds while it listens. portal->lock guards burst_refill_time, logins and
+ * login_count; the other fields are set while binding, under portal_bind_lock.
+ */
 struct portal_binding {
 	struct srp_portal *portal;
 	struct ib_device *device;
@@ -101,16 +108,16 @@ struct portal_binding {
 	struct ib_gsi_client *client;
 	struct ib_gsi_service *discovery;
 	struct ib_cm_id *listener;
-	struct workqueue_struct *probes;
-	struct workqueue_struct *events;	/* apart, because probes can fill their queue */
+	struct workqueue_struct *probe_wq;
+	struct workqueue_struct *wq;		/* for all other work: probes can fill theirs */
 
 	struct delayed_work capability_work;
 
 	struct delayed_work monitor_work;
-	ktime_t paid_until;			/* when the burst of probes is whole again */
+	ktime_t burst_refill_time;		/* when a whole burst of probes may start again */
 
 	struct delayed_work login_work;
-	struct list_head logins;		/* that wait for their answer */
+	struct list_head logins;		/* struct portal_waiter */
 	unsigned int login_count;
 };
 
@@ -119,11 +126,11 @@ struct srp_portal {
 	struct config_group backends_group;
 	struct config_group rules_group;
 
-	/* portal_bind_lock guards these. It is taken before lock. */
+	/* portal_bind_lock guards the next four fields. It is taken before lock. */
 	struct list_head node;
 	bool enabled;
 	struct portal_address address;
-	char trouble[160];			/* why it is not listening */
+	char bind_error[160];			/* why the portal is not listening */
 
 	/* Guards the fields down to the blank line. Never held while waiting for the fabric. */
 	struct mutex lock;
@@ -138,9 +145,9 @@ struct srp_portal {
 	u16 change_id;
 	ktime_t in_use_until, paused_until;
 	char last_refusal[2 * PORTAL_CAUSE_SIZE];
-	unsigned int news;			/* counts what a waiter should look at again */
+	unsigned int event_count;		/* of calls to portal_notify() */
 
-	spinlock_t error_lock;			/* guards the next; taken last */
+	spinlock_t error_lock;			/* guards last_error; taken last */
 	char last_error[1024];
 
 	wait_queue_head_t wait;
@@ -153,81 +160,85 @@ struct portal_nexus {
 	u8 target[PORTAL_ID_SIZE];
 };
 
-/* Where the first channel of a nexus was last sent. The portal's lock guards it. */
+/*
+ * The back end to which the first channel of a nexus was last sent. It decides where
+ * further channels go, and keeps the initiator in its group. portal->lock guards it.
+ */
 struct portal_pin {
 	struct list_head node;
 	struct portal_nexus nexus;
 	u64 backend_serial;
 	char backend[PORTAL_NAME_SIZE];
-	char group[PORTAL_NAME_SIZE];	/* the back end's, which outlasts it here */
+	char group[PORTAL_NAME_SIZE];	/* the back end's group, kept after its rmdir */
 	time64_t sent_at;
-	ktime_t expires;		/* for further channels only */
+	ktime_t expires;		/* then further channels are routed like a first */
 };
 
-/* A login or a query believes good verdicts that ended, and bad ones that began, since these. */
-struct portal_trust {
-	ktime_t good_since;
-	ktime_t bad_since;
+/* The maximum age of the probe results that a login or a query accepts, as two points in time. */
+struct portal_max_age {
+	ktime_t good_since;	/* a probe that found a back end usable must have ended since */
+	ktime_t bad_since;	/* any other must have begun since */
 };
 
 struct portal_login {
 	struct portal_nexus nexus;
 	__be64 port_guid;
 	u16 pkey;
-	bool further_channel;
+	bool multichannel;	/* a further channel, which leaves the earlier ones open */
 	ktime_t arrived;
 };
 
-/* A login on its binding's list. The portal's lock guards it. */
+/* A login that waits for its answer, on binding->logins. portal->lock guards it. */
 struct portal_waiter {
 	struct list_head node;
-	const struct portal_backend *awaited;	/* NULL once there is news of it */
+	const struct portal_backend *awaited;	/* NULL: decide on the login again */
 };
 
 /*
- * What a probe sends as the attribute of a Get, which a target ignores. By this a
- * portal tells another's probe from an initiator, and a loop of portals comes to rest.
+ * What a probe sends as the attribute of a Get, which a target ignores. By this mark a
+ * portal tells another portal's probe from an initiator's query, so that portals that are
+ * each other's back ends do not keep each other probing.
  */
 struct portal_probe_mark {
 	char magic[16];
-	u8 hops;		/* the portals whose probes have led to this one */
+	u8 hops;		/* how many portals have probed in a row to cause this probe */
 	u8 reserved[IB_MGMT_DEVICE_DATA - 17];
 };
 
 #define PORTAL_PROBE_MAGIC	"SRP portal v1"
 
-/* policy.c. The caller holds the portal's lock. */
+/* policy.c. The caller holds portal->lock. */
 s64 portal_probe_interval(const struct srp_portal *portal);
-struct portal_trust portal_trust_at(const struct srp_portal *portal, ktime_t now);
+struct portal_max_age portal_max_age_at(const struct srp_portal *portal, ktime_t now);
 bool portal_is_probed(const struct portal_backend *backend);
-bool portal_is_open(const struct portal_backend *backend);
+bool portal_accepts_logins(const struct portal_backend *backend);
 bool portal_needs_probe(const struct portal_backend *backend, const struct portal_login *login,
-			const struct portal_trust *trust);
+			const struct portal_max_age *max_age);
 struct portal_backend *portal_choose(struct srp_portal *portal, const struct portal_login *login,
-				     const struct portal_trust *trust,
+				     const struct portal_max_age *max_age,
 				     char cause[PORTAL_CAUSE_SIZE]);
 void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 		const struct portal_backend *backend);
 void portal_regroup_pins(const struct portal_backend *backend);
 void portal_unpin_all(struct srp_portal *portal);
 
-/* news.c. The caller holds the portal's lock. */
+/* event.c. The caller holds portal->lock. */
 void portal_kick_monitor(struct srp_portal *portal);
-void portal_announce(struct srp_portal *portal, const struct portal_backend *backend);
-int portal_await_news(struct srp_portal *portal, long timeout);
+void portal_notify(struct srp_portal *portal, const struct portal_backend *backend);
+int portal_wait_event(struct srp_portal *portal, long timeout);
 
-/* probe.c. The caller holds the portal's lock. */
+/* probe.c. The caller holds portal->lock. */
 void portal_init_probe(struct portal_backend *backend);
 void portal_start_probe(struct portal_backend *backend);
-void portal_forget_verdict(struct portal_backend *backend);
+void portal_discard_result(struct portal_backend *backend);
 const char *portal_health_name(enum portal_health health);
 
-/* monitor.c. But for the work, the caller holds the portal's lock. */
+/* monitor.c. The caller holds portal->lock, except for portal_monitor_work(). */
 void portal_monitor_work(struct work_struct *work);
-void portal_note_use(struct srp_portal *portal);
-void portal_want_probe(struct portal_backend *backend, u8 hops);
-bool portal_want_probes(struct srp_portal *portal, const struct portal_login *login,
-			const struct portal_trust *trust, u8 hops);
+void portal_mark_in_use(struct srp_portal *portal);
+void portal_request_probe(struct portal_backend *backend, u8 hops);
+bool portal_request_probes(struct srp_portal *portal, const struct portal_login *login,
+			   const struct portal_max_age *max_age, u8 hops);
 const char *portal_backend_state(struct portal_backend *backend, bool may_probe);
 
 /* login.c */

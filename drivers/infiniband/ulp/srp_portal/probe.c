@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Asking a back end what it offers. monitor.c says when. */
+/* A probe asks a back end what it offers, by Device Management. monitor.c decides when. */
 #include "portal.h"
 
 #define PROBE_TIMEOUT_MS	500
@@ -23,7 +23,7 @@ static const struct ib_gsi_class dm_class = {
 struct probe {
 	struct portal_binding *binding;
 	struct ib_redirect to;
-	struct portal_verdict verdict;
+	struct portal_probe_result result;
 	struct portal_probe_mark mark;
 };
 
@@ -32,7 +32,8 @@ const char *portal_health_name(enum portal_health health)
 	return health_names[health];
 }
 
-static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, size_t size)
+static int portal_probe_get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response,
+			    size_t size)
 {
 	struct ib_gsi_query call = {
 		.to = probe->to,
@@ -48,32 +49,33 @@ static int get(struct probe *probe, u16 attr_id, u32 attr_mod, void *response, s
 	};
 	int err;
 
-	if (ktime_get() - probe->verdict.began > PROBE_MAX_NS)
+	if (ktime_get() - probe->result.began > PROBE_MAX_NS)
 		return -ETIMEDOUT;
 	err = ib_gsi_call(probe->binding->client, &call);
 	probe->to = call.to;
 	return err;
 }
 
-static int read_controller(struct probe *probe, unsigned int slot)
+static int portal_probe_controller(struct probe *probe, unsigned int slot)
 {
 	struct dm_service services[DM_SERVICES_PER_MAD];
 	unsigned int first, count, i;
 	struct dm_profile profile;
 	int err;
 
-	err = get(probe, DM_CONTROLLER_PROFILE, slot, &profile, sizeof(profile));
+	err = portal_probe_get(probe, DM_CONTROLLER_PROFILE, slot, &profile, sizeof(profile));
 	if (err)
 		return err;
 	for (first = 0; first < profile.service_count; first += count) {
 		count = min_t(unsigned int, profile.service_count - first, DM_SERVICES_PER_MAD);
-		err = get(probe, DM_SERVICE_ENTRIES, slot << 16 | (first + count - 1) << 8 | first,
-			  services, sizeof(services));
+		err = portal_probe_get(probe, DM_SERVICE_ENTRIES,
+				       slot << 16 | (first + count - 1) << 8 | first, services,
+				       sizeof(services));
 		if (err)
 			return err;
 		for (i = 0; i < count; i++)
 			if (services[i].id == probe->binding->service_id &&
-			    catalog_add(probe->verdict.offer, &profile, &services[i]))
+			    portal_catalog_add(probe->result.catalog, &profile, &services[i]))
 				portal_log(warn_ratelimited, probe->binding->portal,
 					   "%pI6c offers more than %d controllers or %d services each",
 					   &probe->to.gid, CATALOG_SLOTS, CATALOG_SERVICES);
@@ -81,28 +83,31 @@ static int read_controller(struct probe *probe, unsigned int slot)
 	return 0;
 }
 
-static int read_unit(struct probe *probe)
+static int portal_probe_unit(struct probe *probe)
 {
 	struct dm_unit_info unit;
 	unsigned int slot;
 	int err;
 
-	err = get(probe, DM_IO_UNIT_INFO, 0, &unit, sizeof(unit));
+	err = portal_probe_get(probe, DM_IO_UNIT_INFO, 0, &unit, sizeof(unit));
 	if (err)
 		return err;
 	for (slot = 1; slot <= unit.slot_count; slot++) {
 		if (dm_slot_state(&unit, slot) != DM_SLOT_PRESENT)
 			continue;
 		/* One controller that has just gone says nothing about the others. */
-		err = read_controller(probe, slot);
+		err = portal_probe_controller(probe, slot);
 		if (err && err != -EREMOTEIO)
 			return err;
 	}
 	return 0;
 }
 
-/* The GRH keeps a port that has inherited the LID from answering. */
-static bool answers_on(struct probe *probe, const struct ib_redirect *path)
+/*
+ * Whether the back end still answers on @path. The query has a GRH, so that another port
+ * that has inherited the LID does not answer.
+ */
+static bool portal_probe_old_path(struct probe *probe, const struct ib_redirect *path)
 {
 	struct ib_gsi_query call = {
 		.to = *path,
@@ -117,32 +122,35 @@ static bool answers_on(struct probe *probe, const struct ib_redirect *path)
 	return !err || err == -EREMOTEIO || err == -EBUSY;
 }
 
-/* The SA may only be busy or away, so the back end itself has the last word. */
-static bool find_path(struct probe *probe, const struct ib_redirect *last)
+/* If the SA gives no path, it may only be busy or away, so try the @last path as well. */
+static bool portal_probe_find_path(struct probe *probe, const struct ib_redirect *last)
 {
 	if (!ib_gsi_find_path(probe->binding->client, &probe->to,
 			      PROBE_TIMEOUT_MS * (PROBE_RETRIES + 1)))
 		return true;
-	if (!last->lid || !answers_on(probe, last))
+	if (!last->lid || !portal_probe_old_path(probe, last))
 		return false;
 	probe->to = *last;
 	return true;
 }
 
-static enum portal_health examine(struct probe *probe, const struct ib_redirect *last, bool check)
+static enum portal_health portal_probe_health(struct probe *probe, const struct ib_redirect *last,
+					      bool check)
 {
-	if (!find_path(probe, last))
+	if (!portal_probe_find_path(probe, last))
 		return PORTAL_NO_PATH;
-	probe->verdict.path = probe->to;
+	probe->result.path = probe->to;
 	if (!check)
 		return PORTAL_UP;
-	probe->verdict.offer = kvzalloc(sizeof(*probe->verdict.offer), GFP_KERNEL);
-	if (!probe->verdict.offer)
+	probe->result.catalog = kvzalloc(sizeof(*probe->result.catalog), GFP_KERNEL);
+	if (!probe->result.catalog)
 		return PORTAL_PROBE_FAILED;
 
-	switch (read_unit(probe)) {
+	switch (portal_probe_unit(probe)) {
 	case 0:
-		return catalog_is_empty(probe->verdict.offer) ? PORTAL_NO_SERVICE : PORTAL_UP;
+		if (portal_catalog_is_empty(probe->result.catalog))
+			return PORTAL_NO_SERVICE;
+		return PORTAL_UP;
 	case -ETIMEDOUT:
 		return PORTAL_SILENT;
 	case -EREMOTEIO:
@@ -152,29 +160,29 @@ static enum portal_health examine(struct probe *probe, const struct ib_redirect 
 	}
 }
 
-/* Leaves in @verdict an offer to be freed. */
-static void record(struct portal_backend *backend, struct portal_verdict *verdict)
+/* Make @result the result of @backend. The caller frees the catalog that is left in @result. */
+static void portal_store_result(struct portal_backend *backend, struct portal_probe_result *result)
 {
 	const char *name = backend->item.ci_name;
 
-	if (verdict->health != backend->verdict.health)
+	if (result->health != backend->result.health)
 		portal_log(info_ratelimited, backend->portal, "back end %*pE is %s",
-			   (int)strlen(name), name, health_names[verdict->health]);
-	if (verdict->health != PORTAL_UP) {
+			   (int)strlen(name), name, health_names[result->health]);
+	if (result->health != PORTAL_UP) {
 		backend->failed_probes++;
-		kvfree(verdict->offer);
-		verdict->offer = NULL;
+		kvfree(result->catalog);
+		result->catalog = NULL;
 	}
-	swap(backend->verdict, *verdict);
-	if (backend->verdict.health == PORTAL_UP) {
-		kvfree(backend->old_offer);
-		backend->old_offer = NULL;
-	} else if (verdict->offer) {
-		swap(backend->old_offer, verdict->offer);
+	swap(backend->result, *result);
+	if (backend->result.health == PORTAL_UP) {
+		kvfree(backend->last_catalog);
+		backend->last_catalog = NULL;
+	} else if (result->catalog) {
+		swap(backend->last_catalog, result->catalog);
 	}
 }
 
-static void run_probe(struct work_struct *work)
+static void portal_probe_work(struct work_struct *work)
 {
 	struct portal_backend *backend = container_of(work, struct portal_backend, work);
 	struct srp_portal *portal = backend->portal;
@@ -185,56 +193,60 @@ static void run_probe(struct work_struct *work)
 	bool check;
 
 	mutex_lock(&portal->lock);
-	probe.binding = backend->prober;
+	probe.binding = backend->probe_binding;
 	probe.to.gid = backend->to.gid;
 	probe.mark.hops = backend->hops;
-	last_path = backend->verdict.path;
+	last_path = backend->result.path;
 	check = backend->check;
 	generation = backend->generation;
 	mutex_unlock(&portal->lock);
 
-	probe.verdict.began = ktime_get();
-	probe.verdict.health = examine(&probe, &last_path, check);
-	probe.verdict.ended = ktime_get();
+	probe.result.began = ktime_get();
+	probe.result.health = portal_probe_health(&probe, &last_path, check);
+	probe.result.ended = ktime_get();
 
 	mutex_lock(&portal->lock);
 	if (generation == backend->generation && portal->binding)
-		record(backend, &probe.verdict);
-	backend->prober = NULL;
-	portal_announce(portal, backend);
+		portal_store_result(backend, &probe.result);
+	backend->probe_binding = NULL;
+	portal_notify(portal, backend);
 	mutex_unlock(&portal->lock);
 
-	kvfree(probe.verdict.offer);
+	kvfree(probe.result.catalog);
 	config_item_put(&backend->item);
 }
 
-static const struct portal_verdict no_verdict = { .began = PORTAL_NEVER, .ended = PORTAL_NEVER };
+static const struct portal_probe_result no_result = {
+	.began = PORTAL_NEVER,
+	.ended = PORTAL_NEVER,
+};
 
 void portal_init_probe(struct portal_backend *backend)
 {
-	INIT_WORK(&backend->work, run_probe);
-	backend->verdict = no_verdict;
+	INIT_WORK(&backend->work, portal_probe_work);
+	backend->result = no_result;
 }
 
-/* For the monitor. News follows. */
+/* Only the monitor calls this. An event follows when the probe ends. */
 void portal_start_probe(struct portal_backend *backend)
 {
 	lockdep_assert_held(&backend->portal->lock);
-	if (!backend->wanted)
+	if (!backend->probe_requested)
 		backend->hops = 0;
-	backend->wanted = false;
-	backend->prober = backend->portal->binding;
+	backend->probe_requested = false;
+	backend->probe_binding = backend->portal->binding;
 	config_item_get(&backend->item);
-	queue_work(backend->prober->probes, &backend->work);
+	queue_work(backend->probe_binding->probe_wq, &backend->work);
 }
 
-void portal_forget_verdict(struct portal_backend *backend)
+/* Forget what is known of @backend, and what a running probe will find. */
+void portal_discard_result(struct portal_backend *backend)
 {
 	lockdep_assert_held(&backend->portal->lock);
-	kvfree(backend->verdict.offer);
-	kvfree(backend->old_offer);
-	backend->old_offer = NULL;
-	backend->verdict = no_verdict;
+	kvfree(backend->result.catalog);
+	kvfree(backend->last_catalog);
+	backend->last_catalog = NULL;
+	backend->result = no_result;
 	backend->generation++;
-	portal_announce(backend->portal, backend);
+	portal_notify(backend->portal, backend);
 }
