@@ -22,7 +22,7 @@ suite_setup() {
 	partitions '0x7fff ALL=full' '0x1 0=full 1=full' '0x2 0=limited 1=limited' \
 		'0x3 0=limited 1=full' '0x4 0=full'
 	modprobe ib_umad
-	modprobe softib hcas=6 profiles=,,dual-port,,connectx,harsh
+	modprobe softib hcas=7 profiles=,,dual-port,,connectx,harsh,broken-inline
 	# With no timed sweeps, the SM learns of a change only by a trap.
 	sm_start 3 --sweep 0
 	kunit_load softib_verbs
@@ -213,7 +213,7 @@ test_bad_commands() {
 		assert_refused "$SOFTIB/control" "$command" "Invalid argument"
 	done
 	assert_logged "usage: fail-verb softibN K"
-	for command in 'link softib1/2 up' 'plug softib6' 'fail-verb softib9 1'; do
+	for command in 'link softib1/2 up' 'plug softib7' 'fail-verb softib9 1'; do
 		assert_refused "$SOFTIB/control" "$command" "No such device"
 	done
 	assert_refused "$SOFTIB/control" "plug softib1" "File exists"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the connectx profile charges, by the instruction clock, and how the harsh one differs. */
+/* What the connectx profile charges, by the instruction clock, and how other profiles differ. */
 #include <linux/delay.h>
 
 #include "rig.h"
@@ -157,3 +157,45 @@ static struct kunit_case harsh_cases[] = {
 };
 
 RIG_SUITE_WITH(harsh, harsh_cases, harsh_init);
+
+static int broken_inline_init(struct kunit *test)
+{
+	return rig_init_on(test, BROKEN_INLINE, 1);
+}
+
+static void driver_is_bnxt_re(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, a->device->ops.driver_id, RDMA_DRIVER_BNXT_RE);
+	KUNIT_EXPECT_EQ(test, b->device->ops.driver_id, RDMA_DRIVER_QIB);
+}
+
+static void inline_send_arrives_empty(struct kunit *test)
+{
+	connect(IB_QPT_RC);
+	a->send_flags |= IB_SEND_INLINE;
+	post_receive(b);
+	post_send(a);
+	EXPECT_SENT(a, IB_WC_SUCCESS);
+	EXPECT_RECEIVED(b, IB_WC_SUCCESS);
+	KUNIT_EXPECT_EQ(test, wc.byte_len, 0);
+	EXPECT_UNTOUCHED(b);
+}
+
+static void other_send_arrives_whole(struct kunit *test)
+{
+	connect(IB_QPT_RC);
+	post_receive(b);
+	post_send(a);
+	EXPECT_RECEIVED(b, IB_WC_SUCCESS);
+	KUNIT_EXPECT_EQ(test, wc.byte_len, LENGTH);
+	KUNIT_EXPECT_MEMEQ(test, b->buffer, a->buffer, LENGTH);
+}
+
+static struct kunit_case broken_inline_cases[] = {
+	KUNIT_CASE(driver_is_bnxt_re),
+	KUNIT_CASE(inline_send_arrives_empty),
+	KUNIT_CASE(other_send_arrives_whole),
+	{}
+};
+
+RIG_SUITE_WITH(broken_inline, broken_inline_cases, broken_inline_init);

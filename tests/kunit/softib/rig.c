@@ -8,7 +8,7 @@
 
 struct end *a, *b;
 struct ib_wc wc;
-static struct ib_device *devices[HARSH + 1];
+static struct ib_device *devices[BROKEN_INLINE + 1];
 
 static int add_device(struct ib_device *device)
 {

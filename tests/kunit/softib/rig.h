@@ -9,6 +9,7 @@
 /* HCAs of other profiles. */
 #define CONNECTX	4
 #define HARSH		5
+#define BROKEN_INLINE	6
 
 /* Partitions, by the membership of ends a and b. */
 #define BOTH_FULL	1
