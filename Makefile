@@ -55,9 +55,11 @@ endif
 modules: headers
 	+$(KBUILD) modules
 
-# Two runs of Kbuild cannot share a folder.
+# Two runs of Kbuild cannot share a folder. Each rewrites Module.symvers from the modules that
+# it builds, so this one includes the drivers if they have been built.
 softib: headers $(if $(filter all modules install,$(MAKECMDGOALS)),modules)
-	+$(KBUILD) SRP_PACKAGE=softib modules
+	+$(KBUILD) modules \
+		SRP_PACKAGE="softib$$(test ! -e $(OUT)/drivers/infiniband/gsi/ib_gsi.ko || echo ' ib-srp')"
 
 # Without its libraries, srpctl is built where they are.
 # It carries json-c; util-linux has the other.

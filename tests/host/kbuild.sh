@@ -45,10 +45,11 @@ make_ofed() {
 make_project() {
 	local ib=$SCRATCH/project/drivers/infiniband
 
-	mkdir -p "$SCRATCH"/project/tools/srpctl "$ib/gsi"
+	mkdir -p "$SCRATCH"/project/{tests,tools/srpctl}
 	cp -r --parents Makefile Kbuild VERSION scripts/kbuild "$SCRATCH/project"
-	echo 'all check-libraries install uninstall: ; @:' >"$SCRATCH/project/tools/srpctl/Makefile"
-	touch "$ib/gsi/Kbuild"
+	echo 'all check-libraries install uninstall clean: ; @:' >"$SCRATCH/project/tools/srpctl/Makefile"
+	module "$ib/gsi" ib_gsi 'int ib_gsi_stand_in;' 'EXPORT_SYMBOL(ib_gsi_stand_in);'
+	module "$ib/sw/softib" softib
 	module "$ib/ulp/srp" ib_srp '#include <rdma/ib_verbs.h>' '#include <scsi/scsi_status.h>' \
 		'struct Scsi_Host; struct scsi_cmnd;' '#include <scsi/scsi_transport_srp.h>' \
 		'void *uses[] = { ib_unregister_client, srp_remove_host };' \
@@ -166,4 +167,15 @@ test_probes_run_again_only_when_a_header_changes() {
 	: >"$HEADERS/include/linux/compat-2.6.h"
 	build
 	absent "$answer"
+}
+
+test_softib_builds_alone_and_keeps_the_symbols_of_ib_gsi() {
+	local project=$SCRATCH/project
+
+	build clean
+	build softib
+	assert_eq "$(find "$project" -name '*.ko' -printf '%f')" softib.ko "modules built"
+	build
+	build softib
+	assert_match "$(<"$project/Module.symvers")" ib_gsi_stand_in
 }
