@@ -225,6 +225,23 @@ static void only_a_rule_takes_an_initiator_out_of_its_group(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, choice(rig, &login), 'd');
 }
 
+static void forgetting_a_group_spares_the_others(struct kunit *test)
+{
+	struct portal_login gone = login_of(0x11), stays = login_of(0x12);
+	struct rig *rig = test->priv;
+
+	assign_groups(rig, "xyzz");
+	portal_pin(&rig->portal, &gone, &rig->backends[0]);
+	portal_pin(&rig->portal, &stays, &rig->backends[1]);
+	strscpy(rig->portal.default_backend, "c", PORTAL_NAME_SIZE);
+	list_del(&rig->backends[0].node);
+	list_del(&rig->backends[1].node);
+	KUNIT_EXPECT_NULL(test, portal_forget_group(&rig->portal, "x"));
+	KUNIT_EXPECT_EQ(test, choice(rig, &gone), 'c');
+	KUNIT_EXPECT_EQ(test, choice(rig, &stays), '-');
+	KUNIT_EXPECT_EQ(test, rig->portal.pin_count, 1);
+}
+
 static void strict_rule_refuses(struct kunit *test)
 {
 	struct portal_login login = login_of(0x11);
@@ -465,6 +482,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(rule_and_default_keep_to_their_group),
 	KUNIT_CASE(failure_changes_no_group_of_the_hash),
 	KUNIT_CASE(only_a_rule_takes_an_initiator_out_of_its_group),
+	KUNIT_CASE(forgetting_a_group_spares_the_others),
 	KUNIT_CASE(strict_rule_refuses),
 	KUNIT_CASE(id_ext_counts_and_other_targets_groups_do_not),
 	KUNIT_CASE(probe_results_age),

@@ -187,6 +187,22 @@ test_reused_back_end_leaves_its_initiators_in_their_group() {
 	assert_login_refused softib1/1 28
 }
 
+test_initiator_leaves_a_removed_group_once_that_is_forgotten() {
+	portal_up p 1 2 group=red
+	assert_lands_on 2
+	portal_backend p c 3 group=blue
+	assert_refused "$P/groups/forget" red Invalid
+	assert_match "$(<"$P/last_error")" 'that group still has a back end'
+	rmdir "$P/backends/b"
+	assert_refused "$P/groups/forget" rde Invalid
+	assert_match "$(<"$P/last_error")" 'no initiator was last sent to that group'
+	assert_login_refused softib1/1 28
+	assert_match "$(<"$P/last_refusal")" 'group red is left; .* groups/forget$'
+	echo red >"$P/groups/forget"
+	assert_file "$P/initiators" ''
+	assert_lands_on 3
+}
+
 test_strict_rule_does_not_fall_through() {
 	portal_up p 1 2 drain=1
 	portal_backend p c 3
@@ -584,7 +600,7 @@ test_settings_can_be_written_back() {
 		file_is "$file" "$value"
 		((++count))
 	done < <(find "$PORTALS" -type f -perm -200)
-	assert_eq "$count" 41
+	assert_eq "$count" 43
 }
 
 test_limit_on_back_ends() {

@@ -403,8 +403,10 @@ static struct config_group *portal_make(struct config_group *root, const char *n
 	config_group_init_type_name(&portal->group, name, &portal_type);
 	config_group_init_type_name(&portal->backends_group, "backends", &portal_backends_type);
 	config_group_init_type_name(&portal->rules_group, "rules", &portal_rules_type);
+	config_group_init_type_name(&portal->groups_group, "groups", &portal_groups_type);
 	configfs_add_default_group(&portal->backends_group, &portal->group);
 	configfs_add_default_group(&portal->rules_group, &portal->group);
+	configfs_add_default_group(&portal->groups_group, &portal->group);
 	portal_add(portal);
 	return &portal->group;
 }

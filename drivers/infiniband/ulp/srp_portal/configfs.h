@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the configfs directories of portals, back ends and rules share. */
+/* What the configfs directories of a portal share. */
 #ifndef PORTAL_CONFIGFS_H
 #define PORTAL_CONFIGFS_H
 
@@ -30,5 +30,6 @@ CONFIGFS_ATTR(prefix, name)
 extern const struct config_item_type portal_root_type;
 extern const struct config_item_type portal_backends_type;
 extern const struct config_item_type portal_rules_type;
+extern const struct config_item_type portal_groups_type;
 
 #endif

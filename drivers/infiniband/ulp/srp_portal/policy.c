@@ -112,6 +112,16 @@ static struct portal_backend *portal_find_backend(struct srp_portal *portal, con
 	return NULL;
 }
 
+static bool portal_group_exists(struct srp_portal *portal, const char *group)
+{
+	struct portal_backend *backend;
+
+	list_for_each_entry(backend, &portal->backends, node)
+		if (!strcmp(backend->group, group))
+			return true;
+	return false;
+}
+
 /*
  * Rendezvous hashing: the highest score wins, so a back end that comes or goes
  * moves only its own initiators. The key is fixed so that all portals agree.
@@ -229,11 +239,17 @@ static struct portal_backend *portal_choose_by_rules(struct choice *choice,
 		choice->group = portal_group_of(choice, backend) ?: portal_group_by_hash(choice);
 	if (!portal_is_eligible(choice, backend))
 		backend = portal_best_by_hash(choice, portal_is_eligible);
-	if (!backend)
+	if (backend)
+		return backend;
+	if (choice->group && !portal_group_exists(portal, choice->group))
+		snprintf(cause, PORTAL_CAUSE_SIZE,
+			 "no back end in group %s is left; add one, or write that name to groups/forget",
+			 portal_group_name(choice->group));
+	else
 		snprintf(cause, PORTAL_CAUSE_SIZE,
 			 "no back end in group %s is up, open to it and offers the target",
 			 portal_group_name(choice->group ?: ""));
-	return backend;
+	return NULL;
 }
 
 static struct portal_pin *portal_find_pin(struct srp_portal *portal,
@@ -315,6 +331,28 @@ void portal_regroup_pins(const struct portal_backend *backend)
 	list_for_each_entry(pin, &backend->portal->pins, node)
 		if (pin->backend_serial == backend->serial)
 			strscpy(pin->group, backend->group, sizeof(pin->group));
+}
+
+/*
+ * Let the initiators of a removed @group go to other groups. The rmdir of its last back end
+ * must not do that: a replacement may follow, and a reconnect in between would find other
+ * disks. Returns NULL, or why nothing was forgotten.
+ */
+const char *portal_forget_group(struct srp_portal *portal, const char *group)
+{
+	const unsigned int before = portal->pin_count;
+	struct portal_pin *pin, *next;
+
+	if (portal_group_exists(portal, group))
+		return "that group still has a back end";
+	list_for_each_entry_safe(pin, next, &portal->pins, node) {
+		if (strcmp(pin->group, group))
+			continue;
+		list_del(&pin->node);
+		kfree(pin);
+		portal->pin_count--;
+	}
+	return portal->pin_count == before ? "no initiator was last sent to that group" : NULL;
 }
 
 /* Free the pins of a portal that is being freed itself. */

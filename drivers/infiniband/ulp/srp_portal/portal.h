@@ -125,6 +125,7 @@ struct srp_portal {
 	struct config_group group;
 	struct config_group backends_group;
 	struct config_group rules_group;
+	struct config_group groups_group;
 
 	/* portal_bind_lock guards the next four fields. It is taken before lock. */
 	struct list_head node;
@@ -220,6 +221,7 @@ struct portal_backend *portal_choose(struct srp_portal *portal, const struct por
 void portal_pin(struct srp_portal *portal, const struct portal_login *login,
 		const struct portal_backend *backend);
 void portal_regroup_pins(const struct portal_backend *backend);
+const char *portal_forget_group(struct srp_portal *portal, const char *group);
 void portal_unpin_all(struct srp_portal *portal);
 
 /* event.c. The caller holds portal->lock. */
