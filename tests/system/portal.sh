@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # The portal, in front of ib_srpt. The stock guests log in with the kernel's own initiator.
-# packages: iproute2
+# packages: iproute2 procps systemd
 # guest stock: --kernel 6.12
 # guest stock-icount: --kernel 6.12 --icount
 # guest debug: --kernel debug --icount
@@ -60,7 +60,7 @@ case_applies() {
 	case $VARIANT in
 	stock) ((!clocked)) ;;
 	stock-icount) ((clocked)) ;;
-	debug) [[ $1 != probing_* ]] ;;
+	debug) [[ $1 != probing_* && $1 != *_unit_* ]] ;;
 	esac
 }
 
@@ -725,6 +725,35 @@ test_capability_outlasts_a_target_on_its_hca() {
 	wait_for 60 all_ports_active
 	nap 2.5
 	wait_for 5 is_advertised 1
+}
+
+# systemd runs as the first process of a namespace, with no service but ours.
+test_stopping_the_unit_disables_the_portal() {
+	local machine systemctl
+
+	portal_up p 1 2
+	srpctl portal save
+	portals_down
+	rm -rf {/etc,/lib}/systemd/system/*.wants /lib/systemd/system-generators
+	cp tools/srpctl/dist/srp-portal.service /etc/systemd/system
+	systemctl --root=/ enable srp-portal
+	ln -sf "$(command -v srpctl)" /usr/sbin/srpctl
+	container='guest' unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
+		--unit=multi-user.target &
+	machine=$!
+	# shellcheck disable=SC2064
+	trap "kill -KILL $machine" EXIT
+	wait_for 120 file_is "$P/state" listening
+	systemctl=(nsenter --target "$(pgrep -P $machine)" --pid --mount systemctl)
+	# Wait for the end of the start: only a unit that has started runs its ExecStop.
+	"${systemctl[@]}" start srp-portal
+
+	"${systemctl[@]}" stop srp-portal
+	assert_file "$P/state" disabled
+	assert_eq "$("${systemctl[@]}" is-active srp-portal)" inactive "the unit"
+	assert_login_refused softib1/1 8
+	"${systemctl[@]}" start srp-portal
+	assert_lands_on 2
 }
 
 test_unload() {
