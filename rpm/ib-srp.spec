@@ -41,7 +41,7 @@ for image in /boot/initramfs-*.img; do \
 done
 
 Name:           ib-srp
-Version:        1.1.0
+Version:        1.2.0
 Release:        1%{?dist}
 Summary:        SCSI RDMA Protocol initiator that follows redirects
 License:        GPL-2.0-only
@@ -146,7 +146,7 @@ fi
 
 %files dkms
 %license LICENSE
-%doc Documentation/*.rst Documentation/*.svg Documentation/ABI
+%doc CHANGELOG.md Documentation/*.rst Documentation/*.svg Documentation/ABI
 %{_usrsrc}/ib-srp-%{version}
 %{_datadir}/dkms/modules_to_force_install
 
@@ -167,5 +167,20 @@ fi
 %{_mandir}/man8/srpctl.8*
 
 %changelog
+* Thu Dec 31 2026 Ibsrp maintainers <maintainers@users.noreply.ibsrp.example> - 1.2.0-1
+- Let a portal release the initiators of a removed group.
+- softib: add the profile broken-inline, and fix replugging with direct-dma.
+- Keep the symbols of ib_gsi after "make softib".
+
 * Sun Dec 27 2026 Ibsrp maintainers <maintainers@users.noreply.ibsrp.example> - 1.1.0-1
 - First release as RPMs.
+- Hold writes that are in doubt, and check each disk after a reconnect.
+- Copy small commands, and try standby addresses.
+- Restore connections at boot, also for a root disk.
+- Move an initiator only between equal back ends of a portal.
+- Build against NVIDIA OFED where it is installed.
+- Ship the ABI files and the hardware check.
+- Some results changed: see the upgrade steps in CHANGELOG.md.
+
+* Fri Dec 25 2026 Ibsrp maintainers <maintainers@users.noreply.ibsrp.example> - 1.0.0-1
+- First release. It had no RPMs.
