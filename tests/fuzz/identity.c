@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Any bytes as a VPD page that names a logical unit. */
-#include "srp_identity.c"
+#include "../../drivers/infiniband/ulp/srp/vpd.c"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Any bytes as an SRP_LOGIN_RSP, and as an SRP_RSP. */
-#include "srp_iu.c"
+#include "../../drivers/infiniband/ulp/srp/io/iu.c"
 #include "fuzz.h"
 
 static void as_login_response(const struct srp_login_req *req, const void *iu, size_t len)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Any text that could be written to add_target. */
-#include "srp_options.c"
+#include "../../drivers/infiniband/ulp/srp/options.c"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Any series of REJs, with their ClassPortInfo and SRP_LOGIN_REJ. */
-#include "srp_iu.c"
-#include "srp_route.c"
+#include "../../drivers/infiniband/ulp/srp/io/iu.c"
+#include "../../drivers/infiniband/ulp/srp/login/redirect.c"
 #include "fuzz.h"
 
 const char *__attribute_const__ ibcm_reject_msg(int reason)

@@ -4,6 +4,7 @@
 # packages: shellcheck sparse mypy
 # conda: ruff=0.16.9
 # kernels for checkpatch: debug
+# kernels for each_folder_of_ib_srp_knows_only_those_below: 6.12
 # kernels for no_calls_in_a_circle: 6.12
 # kernels for sparse_and_extra_warnings: 6.12
 
@@ -30,28 +31,46 @@ test_checkpatch() {
 			--no-summary --show-types --ignore CAMELCASE --file
 }
 
-# The files of ib_srp from the top layer down, each with the number of its layer.
-srp_layers() {
-	awk '/^srp-[a-z]* :=/ { for (i = 3; i <= NF; i++) print "srp_" $i, NR }' "$SRP/Kbuild"
+# The folders of ib_srp from the bottom up. The options and the tracepoints serve them all.
+srp_layer() {
+	case $1 in
+	options.* | trace.*) echo 0 ;;
+	io/*) echo 1 ;;
+	login/*) echo 2 ;;
+	*) echo 3 ;;
+	esac
 }
 
-test_each_layer_of_ib_srp_knows_only_those_below() {
-	local name layer header
-	local -A layers
+# calls_of MODULE: a line for each object that uses a symbol of another, with that other.
+calls_of() {
+	(cd build/6.12 && xargs nm -A -P -g <"drivers/infiniband/$1.mod") |
+		awk '$3 == "U" { wants[$1 " " $2]; next } { home[$2] = $1 }
+		     END { for (want in wants) if (split(want, w) && w[2] in home) print w[1], home[w[2]] }'
+}
 
-	while read -r name layer; do
-		layers[$name]=$layer
-	done < <(srp_layers)
-	# Headers without a file of their own.
-	layers[srp_cm]=${layers[srp_cm_ib]} layers[srp_login]=${layers[srp_session]}
-	for name in "${!layers[@]}"; do
-		while read -r header; do
-			assert_true "${layers[$header]} >= ${layers[$name]}" "$name includes $header"
-			[[ $header == "$name" ]] || echo "$name $header"
-		done < <(sed -n 's/^#include "\(.*\)\.h"/\1/p' "$SRP/$name".[ch])
-	done >"$SCRATCH/includes"
-	# This fails on a circle.
-	tsort "$SCRATCH/includes" | grep -x srp_target
+test_each_folder_of_ib_srp_knows_only_those_below() {
+	local user used
+
+	scripts/vm --kernel 6.12 --prepare
+	{
+		(cd "$SRP" && grep -r --include='*.[ch]' '^#include "' -- *) |
+			while IFS=':"' read -r user _ used _; do
+				echo "$user" "$(realpath -m --relative-to=/ "/$(dirname "$user")/$used")"
+			done
+		# The module's parameters are defined in main.c, but belong to the options.
+		calls_of ulp/srp/ib_srp | sed -E 's,[^ ]*/ulp/srp/,,g; s/main.o:$/options.o/'
+	} >"$SCRATCH/uses"
+	while read -r user used; do
+		assert_true "$(srp_layer "$used") <= $(srp_layer "$user")" "$user uses $used"
+	done <"$SCRATCH/uses"
+	grep -x 'login/login.h io/io.h' "$SCRATCH/uses"
+	grep -x 'target.o: login/session.o:' "$SCRATCH/uses"
+}
+
+# The attribute macros fix the names of show and store functions.
+test_functions_of_ib_srp_have_its_prefix() {
+	assert_eq "$(grep -rnE --include='*.c' '^(static )?[a-z].*[ *][a-z_]+\(.*[^;]$' "$SRP" |
+		grep -vE '[ *](_*srp_\w+|\w+_show|\w+_store)\(')" ''
 }
 
 test_no_calls_in_a_circle() {
@@ -59,10 +78,7 @@ test_no_calls_in_a_circle() {
 
 	scripts/vm --kernel 6.12 --prepare
 	for module in sw/softib/softib ulp/srp/ib_srp; do
-		(cd build/6.12 && xargs nm -A -P -g <"drivers/infiniband/$module.mod") |
-			awk '$3 == "U" { wants[$1 " " $2]; next } { home[$2] = $1 }
-			     END { for (want in wants) if (split(want, w) && w[2] in home) print w[1], home[w[2]] }' |
-			tsort | grep -c 'main\.o'
+		calls_of "$module" | tsort | grep -c 'main\.o'
 	done
 }
 

@@ -27,7 +27,7 @@ test_troubleshooting_quotes_real_messages() {
 test_the_abi_has_every_option() {
 	assert_eq "$(sed -n '/^\t\tThe target:/,/^\t\t====/s/^\t\t\([a-z_, ]*\)$/\1/p' "$ABI" |
 		grep -oE '[a-z_]+' | sort | xargs)" \
-		"$(sed -n 's/^\tOPTION(\([a-z_]*\),.*/\1/p' "$SRP/srp_options.c" | sort | xargs)"
+		"$(sed -n 's/^\tOPTION(\([a-z_]*\),.*/\1/p' "$SRP/options.c" | sort | xargs)"
 }
 
 test_the_abi_has_every_attribute() {

@@ -7,13 +7,13 @@
 
 /* The tracepoints belong to the real module. */
 #define SRP_TRACE_H
-static void trace_srp_login_step(unsigned int host, const void *route, int step) { }
+static void trace_srp_login_step(unsigned int host, const void *to, const char *step, int err) { }
 
-#include "../../drivers/infiniband/ulp/srp/srp_iu.c"
-#include "../../drivers/infiniband/ulp/srp/srp_limits.c"
-#include "../../drivers/infiniband/ulp/srp/srp_route.c"
-#include "../../drivers/infiniband/ulp/srp/srp_link.c"
-#include "../../drivers/infiniband/ulp/srp/srp_connect.c"
+#include "../../drivers/infiniband/ulp/srp/io/iu.c"
+#include "../../drivers/infiniband/ulp/srp/io/limits.c"
+#include "../../drivers/infiniband/ulp/srp/login/redirect.c"
+#include "../../drivers/infiniband/ulp/srp/login/conn.c"
+#include "../../drivers/infiniband/ulp/srp/login/connect.c"
 
 #define GID(n)		{ .raw = { 0xfe, 0x80, [15] = n } }
 #define KNOWN_MS	20
@@ -39,19 +39,18 @@ struct reply {
 static struct fake {
 	const struct reply *next;
 	u8 unknown_gid;		/* to the SA */
-	bool cancelled, posts_early;
+	bool posts_early;
 	unsigned int connections;
 	char asked[512];
-	wait_queue_head_t wait;
 	struct delayed_work late_reply;
 
 	struct Scsi_Host host;
-	struct srp_log log;
+	struct srp_owner owner;
 	struct ib_device device;
 	struct srp_channel ch;
 	struct srp_options options;
 	struct srp_login login;
-	struct srp_link link;
+	struct srp_conn conn;
 } fake;
 
 struct srp_params srp_params = { .register_always = true };
@@ -60,9 +59,9 @@ void srp_channel_fail(struct srp_channel *ch, const char *format, ...) { }
 int srp_channel_stop(struct srp_channel *ch) { return 0; }
 void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at) { }
 void srp_channel_close(struct srp_channel *ch) { }
-void srp_pool_retire(struct srp_channel *ch) { }
-int srp_pool_allocate(struct srp_channel *ch) { return 0; }
-int srp_io_start(struct srp_channel *ch) { return 0; }
+void srp_channel_retire(struct srp_channel *ch) { }
+int srp_channel_allocate(struct srp_channel *ch) { return 0; }
+int srp_channel_start(struct srp_channel *ch) { return 0; }
 
 static __printf(1, 2) void note(const char *format, ...)
 {
@@ -75,14 +74,14 @@ static __printf(1, 2) void note(const char *format, ...)
 }
 
 /* Port N has LID 10 * N. */
-static int fake_look_up(struct srp_link *link, bool brief)
+static int fake_look_up(struct srp_conn *conn, bool brief)
 {
-	const struct ib_redirect *to = &srp_route_hop(&link->route)->to;
+	const struct ib_redirect *to = &srp_route_hop(&conn->route)->to;
 
 	note("%s %u; ", brief ? "sa?" : "sa", to->gid.raw[15]);
 	if (to->gid.raw[15] == fake.unknown_gid)
-		return srp_route_error(&link->route, -EHOSTUNREACH, "no path");
-	link->path = (struct sa_path_rec) {
+		return srp_route_error(&conn->route, -EHOSTUNREACH, "no path");
+	conn->path = (struct sa_path_rec) {
 		.rec_type = SA_PATH_REC_TYPE_IB,
 		.dgid = to->gid,
 		.pkey = cpu_to_be16(to->pkey),
@@ -91,7 +90,7 @@ static int fake_look_up(struct srp_link *link, bool brief)
 	return 0;
 }
 
-static void send_rep(struct srp_link *link, u32 iu_len)
+static void send_rep(struct srp_conn *conn, u32 iu_len)
 {
 	const struct srp_login_rsp rsp = {
 		.opcode = SRP_LOGIN_RSP,
@@ -100,72 +99,68 @@ static void send_rep(struct srp_link *link, u32 iu_len)
 		.max_ti_iu_len = cpu_to_be32(iu_len ?: SZ_256),
 	};
 
-	srp_link_answered(link, &rsp, sizeof(rsp));
+	srp_conn_answered(conn, &rsp, sizeof(rsp));
 }
 
 static void send_late_rep(struct work_struct *work)
 {
-	send_rep(&fake.link, 0);
+	send_rep(&fake.conn, 0);
 }
 
 /* The ARI is laid out by byte offset, not with the codec. */
-static void send_rej(struct srp_link *link, const struct reply *reply)
+static void send_rej(struct srp_conn *conn, const struct reply *reply)
 {
 	const struct srp_login_rej rej = { SRP_LOGIN_REJ, .reason = cpu_to_be32(reply->number) };
 	const union ib_gid gid = GID(reply->gid);
-	u8 *ari = link->answer.ari;
+	u8 *ari = conn->answer.ari;
 
-	link->answer.rejected = true;
-	link->answer.reason = reply->reason;
-	link->answer.ari_len = reply->reason == 24 ? 72 : 16;
+	conn->answer.rejected = true;
+	conn->answer.reason = reply->reason;
+	conn->answer.ari_len = reply->reason == 24 ? 72 : 16;
 	if (reply->gid)
 		memcpy(reply->reason == 24 ? ari + 8 : ari, &gid, sizeof(gid));
 	put_unaligned_be16(reply->lid, ari + 28);
 	put_unaligned_be16(reply->pkey, ari + 30);
 	put_unaligned_be32(reply->qpn, ari + 32);
-	srp_link_answered(link, &rej, sizeof(rej));
+	srp_conn_answered(conn, &rej, sizeof(rej));
 }
 
-static int fake_send_request(struct srp_link *link)
+static int fake_send_request(struct srp_conn *conn)
 {
 	const struct reply *reply = fake.next;
 
-	srp_route_adapt_path(&link->route, &link->path);
-	note("req %u lid %u pkey %x qp %u; ", link->path.dgid.raw[15],
-	     be16_to_cpu(link->path.ib.dlid), be16_to_cpu(link->path.pkey),
-	     srp_route_hop(&link->route)->to.qpn);
+	srp_route_adapt_path(&conn->route, &conn->path);
+	note("req %u lid %u pkey %x qp %u; ", conn->path.dgid.raw[15],
+	     be16_to_cpu(conn->path.ib.dlid), be16_to_cpu(conn->path.pkey),
+	     srp_route_hop(&conn->route)->to.qpn);
 	if (fake.connections++)
 		note("the last connection is still open; ");
-	link->ch->receiving = fake.posts_early;
-	link->ch->recv_len = link->recv_len ?: SZ_256;
+	conn->cm_resend_ms = 2 * srp_cm_time_ms(conn->path.packet_life_time);
+	conn->ch->receiving = fake.posts_early;
+	conn->ch->recv_len = conn->recv_len ?: SZ_256;
 
 	fake.next += reply->kind != END;
 	if (reply->kind == REP) {
-		send_rep(link, reply->number);
+		send_rep(conn, reply->number);
 	} else if (reply->kind == REJ) {
-		send_rej(link, reply);
+		send_rej(conn, reply);
 	} else if (reply->kind == MRA) {
-		link->delay_ms = 100 * ANSWER_MS;
+		conn->delay_ms = 100 * ANSWER_MS;
 		schedule_delayed_work(&fake.late_reply, msecs_to_jiffies(2 * ANSWER_MS));
 	}
 	return 0;
 }
 
-static int fake_accept(struct srp_link *link)
+static int fake_accept(struct srp_conn *conn)
 {
 	note("rtu");
 	return 0;
 }
 
-static void fake_close(struct srp_link *link)
+static void fake_close(struct srp_conn *conn)
 {
 	cancel_delayed_work_sync(&fake.late_reply);
 	fake.connections = 0;
-}
-
-static bool fake_cancelled(void *owner)
-{
-	return fake.cancelled;
 }
 
 static const struct srp_cm_ops fake_cm = {
@@ -181,16 +176,16 @@ static const struct ib_redirect given = { .gid = GID(1), .pkey = 0xffff, .qpn = 
 static void set_up(const struct reply *script, bool reconnect)
 {
 	memset(&fake, 0, sizeof(fake));
-	init_waitqueue_head(&fake.wait);
+	init_waitqueue_head(&fake.owner.wait);
 	INIT_DELAYED_WORK(&fake.late_reply, send_late_rep);
 	fake.next = script;
 	fake.device.attrs = (struct ib_device_attr) {
 		.max_qp_wr = SZ_4K, .max_cqe = SZ_8K, .max_send_sge = 4,
 		.max_fast_reg_page_list_len = 512, .device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS,
 	};
-	fake.log.host = &fake.host;
+	fake.owner.host = &fake.host;
 	fake.ch.device = &fake.device;
-	fake.ch.log = &fake.log;
+	fake.ch.owner = &fake.owner;
 	fake.options = (struct srp_options) {
 		.initiator_ext = 0xe, .max_sect = 1024, .queue_size = 62, .cmd_sg_entries = 12,
 	};
@@ -200,14 +195,13 @@ static void set_up(const struct reply *script, bool reconnect)
 		.port_guid = cpu_to_be64(0xf),
 		.timeouts = { .answer_ms = ANSWER_MS, .known_ms = KNOWN_MS },
 		.reconnect = reconnect,
-		.cancelled = fake_cancelled,
-		.wait = &fake.wait,
+		.owner = &fake.owner,
 	};
 	srp_compute_limits(&fake.login.limits, &fake.options, &srp_params, &fake.device.attrs,
 			   U32_MAX);
-	fake.link.login = &fake.login;
-	fake.link.ch = &fake.ch;
-	fake.link.first = true;
+	fake.conn.login = &fake.login;
+	fake.conn.ch = &fake.ch;
+	fake.conn.first = true;
 }
 
 static struct srp_destination destination(u8 gid, u16 lid, u32 qpn, bool by_lid)
@@ -265,13 +259,13 @@ static void expect_row(struct kunit *test, const struct srp_destination *known, 
 	char expected[sizeof(fake.asked)];
 
 	snprintf(expected, sizeof(expected), "%s%s", before, row->asked);
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, known), row->error);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, known), row->error);
 	KUNIT_EXPECT_STREQ(test, fake.asked, expected);
-	KUNIT_EXPECT_EQ(test, fake.link.route.refused, row->error == -ECONNRESET);
+	KUNIT_EXPECT_EQ(test, fake.conn.route.refused, row->error == -ECONNRESET);
 	if (row->cause)
-		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(fake.link.route.cause, row->cause), "%s",
-					  fake.link.route.cause);
-	srp_link_close(&fake.link);
+		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(fake.conn.route.cause, row->cause), "%s",
+					  fake.conn.route.cause);
+	srp_conn_close(&fake.conn);
 }
 
 static void first_login(struct kunit *test)
@@ -306,7 +300,7 @@ static void reconnect_without_the_sa_takes_the_last_path(struct kunit *test)
 
 	set_up((const struct reply []) { { REP } }, true);
 	fake.unknown_gid = 1;
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), 0);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, &known), 0);
 	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 1; req 1 lid 99 pkey ffff qp 1; rtu");
 }
 
@@ -317,9 +311,9 @@ static void silent_last_good_address_gets_a_short_try(struct kunit *test)
 
 	set_up((const struct reply []) { { SILENCE }, { REJ, 24, 2, 7, 0xffff, 9 }, { REP } },
 	       true);
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), 0);
-	KUNIT_EXPECT_TRUE(test, fake.link.known_silent);
-	srp_connect_end(&fake.link, &known, &end);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, &known), 0);
+	KUNIT_EXPECT_TRUE(test, fake.conn.known_silent);
+	srp_connect_end(&fake.conn, &known, &end);
 	KUNIT_EXPECT_TRUE(test, end.redirected && end.by_lid);
 	KUNIT_EXPECT_EQ(test, end.to.lid, 7);
 	KUNIT_EXPECT_EQ(test, end.to.qpn, 9);
@@ -330,20 +324,20 @@ static void further_channel_asks_neither_sa_nor_portal(struct kunit *test)
 	const struct srp_destination known = destination(8, 5, 77, true);
 
 	set_up((const struct reply []) { { SILENCE } }, true);
-	fake.link.first = false;
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, NULL, &known), -ETIMEDOUT);
+	fake.conn.first = false;
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, NULL, &known), -ETIMEDOUT);
 	KUNIT_EXPECT_STREQ(test, fake.asked, "req 8 lid 5 pkey ffff qp 77; ");
-	KUNIT_EXPECT_GE(test, fake.link.waited_ms, ANSWER_MS);
+	KUNIT_EXPECT_GE(test, fake.conn.waited_ms, ANSWER_MS);
 }
 
-static void wait_follows_the_packet_lifetime(struct kunit *test)
+static void wait_outlasts_two_of_the_cms_resends(struct kunit *test)
 {
 	struct srp_destination known = destination(8, 5, 1, true);
 
 	known.path.packet_life_time = 16;
 	set_up((const struct reply []) { { SILENCE } }, true);
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, NULL, &known), -ETIMEDOUT);
-	KUNIT_EXPECT_GE(test, fake.link.waited_ms, 4 * 256);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, NULL, &known), -ETIMEDOUT);
+	KUNIT_EXPECT_GE(test, fake.conn.waited_ms, 4 * 256);
 }
 
 static void only_a_first_login_lowers_the_limits(struct kunit *test)
@@ -351,10 +345,10 @@ static void only_a_first_login_lowers_the_limits(struct kunit *test)
 	const struct reply script[] = { { REP } };
 
 	set_up(script, false);
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, NULL), 0);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, NULL), 0);
 	KUNIT_EXPECT_EQ(test, fake.ch.limits.queue_size, 8);
 	set_up(script, true);
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, NULL), 0);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, NULL), 0);
 	KUNIT_EXPECT_EQ(test, fake.ch.limits.queue_size, 62);
 }
 
@@ -362,7 +356,7 @@ static void receives_posted_on_a_wrong_guess_are_posted_again(struct kunit *test
 {
 	set_up((const struct reply []) { { REP, .number = 4000 }, { REP, .number = 4000 } }, false);
 	fake.posts_early = true;
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, NULL), 0);
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, NULL), 0);
 	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN "req 1 lid 10 pkey ffff qp 1; rtu");
 	KUNIT_EXPECT_EQ(test, fake.ch.recv_len, 4000);
 }
@@ -372,8 +366,8 @@ static void cancelled_reconnect_asks_no_further(struct kunit *test)
 	const struct srp_destination known = destination(8, 80, 1, false);
 
 	set_up((const struct reply []) { { SILENCE } }, true);
-	fake.cancelled = true;
-	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.link, &given, &known), -ECANCELED);
+	fake.login.cancelled = true;
+	KUNIT_EXPECT_EQ(test, srp_connect_target(&fake.conn, &given, &known), -ECANCELED);
 	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 8; req 8 lid 80 pkey ffff qp 1; ");
 }
 
@@ -383,7 +377,7 @@ static void cancelled_reconnect_asks_no_further(struct kunit *test)
 static int connect_with_standbys(const struct srp_destination *known)
 {
 	fake.options.standby = (struct srp_standbys) { { GID(5), GID(6) }, 2 };
-	return srp_connect_target(&fake.link, &given, known);
+	return srp_connect_target(&fake.conn, &given, known);
 }
 
 static void standbys_follow_silence_no_path_and_no_listener(struct kunit *test)
@@ -424,8 +418,8 @@ static void standbys_do_not_hide_a_slow_target(struct kunit *test)
 	set_up((const struct reply []) { { SILENCE }, { REJ, 8 }, { REJ, 8 } }, true);
 	KUNIT_EXPECT_EQ(test, connect_with_standbys(&known), -ECONNRESET);
 	KUNIT_EXPECT_STREQ(test, fake.asked, "sa? 1; req 1 lid 10 pkey ffff qp 1; " ASK_5 ASK_6);
-	KUNIT_EXPECT_GE(test, fake.link.waited_ms, ANSWER_MS);
-	KUNIT_EXPECT_FALSE(test, fake.link.route.refused);
+	KUNIT_EXPECT_GE(test, fake.conn.waited_ms, ANSWER_MS);
+	KUNIT_EXPECT_FALSE(test, fake.conn.route.refused);
 }
 
 static struct kunit_case cases[] = {
@@ -435,7 +429,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(reconnect_without_the_sa_takes_the_last_path),
 	KUNIT_CASE(silent_last_good_address_gets_a_short_try),
 	KUNIT_CASE(further_channel_asks_neither_sa_nor_portal),
-	KUNIT_CASE(wait_follows_the_packet_lifetime),
+	KUNIT_CASE(wait_outlasts_two_of_the_cms_resends),
 	KUNIT_CASE(only_a_first_login_lowers_the_limits),
 	KUNIT_CASE(receives_posted_on_a_wrong_guess_are_posted_again),
 	KUNIT_CASE(cancelled_reconnect_asks_no_further),

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../../drivers/infiniband/ulp/srp/srp_identity.c"
+#include "../../drivers/infiniband/ulp/srp/vpd.c"
 
 /* Designators, as on the wire. */
 #define NAA(last)	"\x01\x03\x00\x08\x60\x01\x40\x5a\xbc\xde\xf0" last

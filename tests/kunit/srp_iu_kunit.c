@@ -3,8 +3,8 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../../drivers/infiniband/ulp/srp/srp_iu.c"
-#include "../../drivers/infiniband/ulp/srp/srp_limits.c"
+#include "../../drivers/infiniband/ulp/srp/io/iu.c"
+#include "../../drivers/infiniband/ulp/srp/io/limits.c"
 
 #define PORT_GUID	cpu_to_be64(0x1111111111111111)
 #define NODE_GUID	cpu_to_be64(0x2222222222222222)
@@ -263,11 +263,11 @@ static void random_limits_are_consistent(struct kunit *test)
 
 		KUNIT_ASSERT_TRUE(test, l.max_sectors >= 8 && l.sg_tablesize && l.queue_size);
 		KUNIT_ASSERT_LE(test, max(l.send_depth, l.recv_depth),
-				device.max_qp_wr - SRP_PROBE_WRS - SRP_DRAIN_WRS);
+				device.max_qp_wr - SRP_INTERNAL_WRS - SRP_DRAIN_WRS);
 		KUNIT_ASSERT_GE(test, l.send_depth,
 				l.queue_size * (2 * l.mrs + 1) + SRP_CONTROL_IUS +
-				l.unwatched_sends + (l.copy_slots ? SRP_COPY_WRS : 0));
-		KUNIT_ASSERT_LE(test, l.copy_slots * (DIV_ROUND_UP(l.copy_len, 4096) + 1),
+				l.unsignaled_sends + (l.bounce_slots ? SRP_BOUNCE_WRS : 0));
+		KUNIT_ASSERT_LE(test, l.bounce_slots * (DIV_ROUND_UP(l.copy_len, 4096) + 1),
 				device.max_fast_reg_page_list_len);
 		KUNIT_ASSERT_LE(test, l.mr_pages, device.max_fast_reg_page_list_len);
 		KUNIT_ASSERT_TRUE(test, l.descriptors <= l.iu_descriptors || l.external_table);

@@ -4,7 +4,7 @@
 #include <linux/prandom.h>
 #include <net/net_namespace.h>
 
-#include "../../drivers/infiniband/ulp/srp/srp_options.c"
+#include "../../drivers/infiniband/ulp/srp/options.c"
 
 #define IDS	"id_ext=1,ioc_guid=2,"
 #define CLEAN	"id_ext=0002c903000a0b0c,ioc_guid=0002c903000a0b0d," \
@@ -52,26 +52,27 @@ static void line_of_ibsrpdm_and_defaults(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, srp_uses_rdma_cm(&o));
 }
 
-static void haste_is_only_what_the_user_gave(struct kunit *test)
+static void only_a_number_runs_the_keepalive_under_io(struct kunit *test)
 {
 	struct srp_options o;
 
-	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN) && !o.haste);
-	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=0,ack_timeout_ms=0") && !o.haste);
-	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=5000") && o.haste);
-	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",ack_timeout_ms=60") && o.haste);
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",ack_timeout_ms=60") && !o.keepalive_under_io);
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=Auto") && !o.keepalive_under_io);
+	KUNIT_EXPECT_EQ(test, o.keepalive_ms, 5000);
+	KUNIT_EXPECT_TRUE(test, !parse(&o, CLEAN ",keepalive_ms=5000") && o.keepalive_under_io);
 }
 
-static void module_parameters_ask_for_haste_too(struct kunit *test)
+static void module_parameters_give_the_defaults(struct kunit *test)
 {
-	const struct srp_params hasty = { .keepalive_ms = 200, .ack_timeout_ms = 60 };
-	char plain[] = CLEAN, patient[] = CLEAN ",keepalive_ms=0,ack_timeout_ms=0";
+	const struct srp_params quick = { .keepalive_ms = 200, .ack_timeout_ms = 60 };
+	char plain[] = CLEAN, off[] = CLEAN ",keepalive_ms=0,ack_timeout_ms=0";
 	struct srp_options o;
 
-	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, plain, &hasty, &init_net, message), 0);
-	KUNIT_EXPECT_TRUE(test, o.haste && o.keepalive_ms == 200 && o.ack_timeout_ms == 60);
-	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, patient, &hasty, &init_net, message), 0);
-	KUNIT_EXPECT_FALSE(test, o.haste);
+	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, plain, &quick, &init_net, message), 0);
+	KUNIT_EXPECT_TRUE(test, o.keepalive_under_io && o.keepalive_ms == 200 &&
+				o.ack_timeout_ms == 60);
+	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, off, &quick, &init_net, message), 0);
+	KUNIT_EXPECT_FALSE(test, o.keepalive_under_io);
 }
 
 static void timers_are_checked_together(struct kunit *test)
@@ -263,8 +264,8 @@ static void damaged_lines(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(line_of_ibsrpdm_and_defaults),
-	KUNIT_CASE(haste_is_only_what_the_user_gave),
-	KUNIT_CASE(module_parameters_ask_for_haste_too),
+	KUNIT_CASE(only_a_number_runs_the_keepalive_under_io),
+	KUNIT_CASE(module_parameters_give_the_defaults),
 	KUNIT_CASE(timers_are_checked_together),
 	KUNIT_CASE(write_options),
 	KUNIT_CASE(every_option_lands_in_its_field),

@@ -3,8 +3,8 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../../drivers/infiniband/ulp/srp/srp_iu.c"
-#include "../../drivers/infiniband/ulp/srp/srp_route.c"
+#include "../../drivers/infiniband/ulp/srp/io/iu.c"
+#include "../../drivers/infiniband/ulp/srp/login/redirect.c"
 
 #define GID(n)	{ .raw = { 0xfe, 0x80, [15] = n } }
 

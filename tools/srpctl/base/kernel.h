@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What ib_text.h and srp_options.c need of the kernel. srpctl is built with
+ * What ib_text.h and options.c need of the kernel. srpctl is built with
  * those, so that it reads IDs and options exactly as the modules do.
  */
 #ifndef SRPCTL_KERNEL_H

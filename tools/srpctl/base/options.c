@@ -5,7 +5,7 @@
 #include "base/options.h"
 
 /* For its table, and its parser of one item. */
-#include <srp/srp_options.c>
+#include <srp/options.c>
 
 #define PARAMETERS "/sys/module/ib_srp/parameters"
 
@@ -35,7 +35,7 @@ static const struct option *take_item(struct srp_options *options, const char *i
 	int index;
 
 	memset(options, 0, sizeof(*options));
-	index = parse_item(options, text_of("%s", item), NULL, message);
+	index = srp_parse_item(options, text_of("%s", item), NULL, message);
 	return index < 0 ? NULL : &known_options[index];
 }
 
@@ -186,7 +186,7 @@ const char *ip_address(const char *text)
 	if (scope)
 		text = text_of("%.*s%s%.*s", (int)(bracket - text), text, scope,
 			       (int)(scope - bracket), bracket);
-	if (!parse_address(&options.dest, text_of("%s", text), true, NULL))
+	if (!srp_parse_address(&options.dest, text_of("%s", text), true, NULL))
 		return NULL;
 	return target_address(&options);
 }

@@ -5,7 +5,7 @@
 
 #include "base/kernel.h"
 
-#include <srp/srp_options.h>
+#include <srp/options.h>
 
 /* Each returns what is wrong, or NULL. */
 const char *check_item(const char *item);
