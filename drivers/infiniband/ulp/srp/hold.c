@@ -56,15 +56,34 @@ static int srp_repeat_result(struct scsi_cmnd *scmd)
 	return (own ? DID_TRANSPORT_DISRUPTED : DID_RESET) << 16;
 }
 
+/*
+ * The midlayer fails a command that is older than all of its timeouts together, and a long hold
+ * must not bring that about. But it repeats a write that has moved no data, however old.
+ */
+static void srp_outlast_hold(struct scsi_cmnd *scmd, unsigned long delay)
+{
+	struct request *rq = scsi_cmd_to_rq(scmd);
+	unsigned long limit = scmd->jiffies_at_alloc + (scmd->allowed + 1UL) * rq->timeout;
+
+	if (req_op(rq) != REQ_OP_WRITE || scmd->device->type != TYPE_DISK ||
+	    !time_in_range(limit, jiffies, jiffies + delay + HZ))
+		return;
+	scmd->result = 0;
+	scsi_set_resid(scmd, scsi_bufflen(scmd));
+}
+
 /* Give a command that has lost its connection a result. Returns true if it is held. */
 static bool srp_unanswered(struct srp_target *target, struct scsi_cmnd *scmd)
 {
+	unsigned long grace = msecs_to_jiffies(target->options.write_grace_ms);
+
 	srp_target_io_waits(target);
 	scmd->result = srp_repeat_result(scmd);
-	if (target->options.write_grace_ms && srp_changes_medium(scmd)) {
+	if (grace && srp_changes_medium(scmd)) {
+		srp_outlast_hold(scmd, grace);
 		guard(spinlock_irqsave)(&target->lock);
 		target->writes_held++;
-		srp_hold(target, scmd, msecs_to_jiffies(target->options.write_grace_ms) + 1);
+		srp_hold(target, scmd, grace + 1);
 		return true;
 	}
 	if (srp_target_is_leaving(target))
