@@ -87,7 +87,7 @@ static void lid_redirect_takes_every_field(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, path.rate, 7);
 
 	srp_route_end(&route, &path, &end);
-	KUNIT_EXPECT_TRUE(test, same_destination(&end, &srp_route_hop(&route)->to));
+	KUNIT_EXPECT_TRUE(test, srp_same_destination(&end, &srp_route_hop(&route)->to));
 }
 
 static void rej_24_without_a_lid_looks_up(struct kunit *test)
