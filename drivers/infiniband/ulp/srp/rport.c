@@ -90,7 +90,8 @@ int srp_target_add_rport(struct srp_target *target)
 static void srp_rport_start_timers(struct srp_target *target)
 {
 	struct srp_rport *rport = target->rport;
-	bool fast_io_fail = READ_ONCE(rport->fast_io_fail_tmo) >= 0;
+	int fast_io_fail_tmo = READ_ONCE(rport->fast_io_fail_tmo);
+	bool fast_io_fail = fast_io_fail_tmo >= 0;
 	int dev_loss_tmo = READ_ONCE(rport->dev_loss_tmo);
 	bool starts = READ_ONCE(rport->state) == SRP_RPORT_RUNNING;
 
@@ -101,13 +102,13 @@ static void srp_rport_start_timers(struct srp_target *target)
 	if (dev_loss_tmo >= 0 && target->dev_loss_at == SRP_NEVER)
 		target->dev_loss_at = srp_now_ms() + (s64)dev_loss_tmo * MSEC_PER_SEC;
 	/* The transport starts its timers only together, so dev_loss_tmo becomes ours to run. */
-	if (fast_io_fail && !target->fast_io_fail_runs &&
+	if (fast_io_fail && target->started_fast_io_fail_tmo < 0 &&
 	    READ_ONCE(rport->state) == SRP_RPORT_BLOCKED) {
 		starts = !srp_reconnect_rport(rport);
 		target->dev_loss_runs = false;
 	}
 	if (starts && (fast_io_fail || dev_loss_tmo >= 0)) {
-		target->fast_io_fail_runs = fast_io_fail;
+		target->started_fast_io_fail_tmo = fast_io_fail_tmo;
 		srp_start_tl_fail_timers(rport);
 	}
 	if (!target->dev_loss_runs && srp_now_ms() >= target->dev_loss_at) {
@@ -121,12 +122,16 @@ void srp_rport_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, rport_work.work);
 	struct srp_rport *rport = target->rport;
+	int fast_io_fail_tmo;
 	s64 due;
 
 	if (srp_target_has_session(target) || srp_target_is_leaving(target))
 		return;
+	/* A timer that runs keeps its value, even if the setting has since become the default. */
+	fast_io_fail_tmo = READ_ONCE(rport->state) == SRP_RPORT_RUNNING ?
+			   READ_ONCE(rport->fast_io_fail_tmo) : target->started_fast_io_fail_tmo;
 	scoped_guard(spinlock_irqsave, &target->lock)
-		due = srp_retry_timers_due(&target->retry, READ_ONCE(rport->fast_io_fail_tmo),
+		due = srp_retry_timers_due(&target->retry, fast_io_fail_tmo,
 					   READ_ONCE(target->login.silent));
 	if (srp_now_ms() >= due) {
 		srp_rport_start_timers(target);

@@ -203,7 +203,8 @@ struct srp_target {
 	int last_login_error;
 
 	/* Belong to @rport_work, for a timer that is turned on during an outage. */
-	bool fast_io_fail_runs, dev_loss_runs;	/* in the transport */
+	int started_fast_io_fail_tmo;		/* the value that the transport runs */
+	bool dev_loss_runs;			/* in the transport */
 	s64 dev_loss_at;
 
 	/* Written by @scan_work. */
