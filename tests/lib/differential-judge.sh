@@ -5,69 +5,48 @@
 
 # When an HCA repeats a packet for the last time, with the default tl_retry_count.
 HCA_RETRIES_MS=15000
-# Seconds. Both drivers derive it from those retries.
-COMMAND_TIMEOUT=61
+DEFAULT_TIMERS=10/15/600
 
 keepalive_can_fail() {
 	[[ ${episode[keepalive]} != off && ${episode[fault]} == *_@(cable|silence) ]] &&
 		((episode[length] > HCA_RETRIES_MS))
 }
 
-# Could the timers cost the disk, if they ran from the start of the outage?
-timers_can_lose_disk() {
-	local timers loss
+has_default_timers() {
+	[[ ${episode[timers]} == "$DEFAULT_TIMERS" && ${episode[retimed]} == @(none|"$DEFAULT_TIMERS") ]]
+}
 
+# rightly_removed THEIR-OUTCOME OUR-OUTCOME: by a dev_loss_tmo that had its whole time, in an
+# outage that was long enough for that.
+rightly_removed() {
+	local timers loss expired
+
+	[[ $2 =~ expired=([0-9]+) ]] || return 1
+	expired=${BASH_REMATCH[1]}
 	for timers in "${episode[timers]}" "${episode[retimed]}"; do
 		loss=${timers##*/}
-		[[ $timers != off/* ]] || return 0
-		# The next login may be a minute away when the outage ends.
-		[[ $loss == @(off|none) ]] || ((loss > episode[length] / 1000 + 60)) || return 0
+		[[ $loss == +([0-9]) ]] || continue
+		((expired >= loss * 1000 - 500)) || continue
+		# After a host reset that has failed, the in-tree driver runs no dev_loss_tmo.
+		[[ $loss != "${DEFAULT_TIMERS##*/}" || $1 == *host_reset=yes* ]] || continue
+		# The next login may be a minute away when the outage ends, or there may be none.
+		[[ "/${episode[timers]} /${episode[retimed]}" != @(|* )/off/* ]] || return 0
+		((loss > episode[length] / 1000 + 60)) || return 0
 	done
 	return 1
 }
 
-# Is fast_io_fail_tmo off, and dev_loss_tmo shorter than a command's timeout?
-removal_comes_first() {
-	local timers
-
-	for timers in "${episode[timers]}" "${episode[retimed]}"; do
-		[[ $timers != */off/+([0-9]) ]] || ((${timers##*/} >= COMMAND_TIMEOUT)) || return 0
-	done
-	return 1
-}
-
-# known_exception HARM THEIR-OUTCOME: all that we may do worse. The manual lists the same.
+# known_exception HARM THEIR-OUTCOME OUR-OUTCOME: all that we may do worse. The manual lists the same.
 known_exception() {
+	case $1 in
+	wrong_data | never_ends) return 1 ;;
 	# The keep-alive ends an idle connection that would have outlived the outage, and the
 	# target drops its RESERVE(6). keepalive_ms=0 avoids it.
-	if [[ $1 == lost_reservation ]] && keepalive_can_fail; then
-		return 0
-	fi
-
-	# Neither driver can repeat a pass-through command that a reset or a lost connection has cut
-	# off. We say so at once, and the in-tree driver at its next reconnect or at the timeout.
-	[[ $1 != sooner_reset ]] || return 0
-
-	# Without fast_io_fail_tmo, the in-tree driver's dev_loss_tmo removes the disk but leaves the
-	# commands in flight to their timeout. We end them with the disk.
-	if [[ $1 == sooner_error && $2 == *disk=lost* ]] && removal_comes_first; then
-		return 0
-	fi
-
-	# fast_io_fail_tmo=0 asks for haste: a port event or a lost keep-alive ends the connection
-	# and starts the timers, before the in-tree driver knows anything. Other values avoid it.
-	[[ "${episode[timers]} ${episode[retimed]}" == */0/* ]] || return 1
-	[[ ${episode[fault]} == near_cable ]] || keepalive_can_fail || return 1
-	case $1 in
-	error | sooner_error | lost_reservation) return 0 ;;
-	lost_disk) timers_can_lose_disk ;;
-	*) return 1 ;;
+	lost_reservation) ! keepalive_can_fail || return 0 ;;
 	esac
-}
-
-# sooner OURS THEIRS, in milliseconds. The kernel lets a timer run over by up to an eighth.
-sooner() {
-	(($1 < $2 - $2 / 8 - 500))
+	# Timers that the user has chosen mean what they say, and the in-tree driver's run late.
+	[[ $1 == lost_disk ]] || has_default_timers || return 0
+	rightly_removed "$2" "$3"
 }
 
 # name_harm NAME THEIRS OURS: set "harm", to nothing if we did no worse. An error is better than
@@ -79,8 +58,7 @@ name_harm() {
 	*,wrong@*) harm=wrong_data ;;
 	hung,*) ;;
 	*,hung) harm=never_ends ;;
-	ok@*,error@* | ok@*,reset@*) harm=error ;;
-	*,error@* | *,reset@*) ! sooner "${3#*@}" "${2#*@}" || harm=sooner_${3%@*} ;;
+	ok@*,error@*) harm=error ;;
 	esac
 }
 
@@ -95,7 +73,7 @@ judge() {
 		name=${ours[n]%=*}
 		name_harm "$name" "${theirs[n]#*=}" "${ours[n]#*=}"
 		[[ $harm ]] || continue
-		if known_exception "$harm" "$1"; then
+		if known_exception "$harm" "$1" "$2"; then
 			EXCUSED+="${EXCUSED:+ }$name:$harm"
 		else
 			HARMS+="${HARMS:+ }$name:$harm"

@@ -3,8 +3,9 @@
 # Play an episode of schedule.sh to whichever initiator is loaded, on a login of its own.
 # Everything starts by the clock, and nothing waits for the driver, so both are asked the same.
 #
-# The outcome is a line of NAME=VALUE. Each command is ok@MS, error@MS, reset@MS (DID_RESET), wrong@MS
-# or hung, counted from the fault. Then come disk=kept|lost and reservation=kept|lost.
+# The outcome is a line of NAME=VALUE. Each command is ok@MS, error@MS, wrong@MS or hung, counted
+# from the fault. Then come disk=kept|lost and reservation=kept|lost, and from the kernel's log
+# expired=MS|no for dev_loss_tmo and host_reset=yes|no for the in-tree driver.
 # shellcheck disable=SC2153,SC2154 # schedule.sh sets "episode", and login DISK and RPORT.
 
 PLAY=/run/differential
@@ -42,7 +43,7 @@ stage_up() {
 	mkdir -p "$TPG/acls/0x00000000000000000651000000000101"
 	target_lun "$(gid_of 1)" 0 iblock_0/slow
 	echo 1 >"$TPG/enable"
-	preload sg_raw sg_reset dmesg grep
+	preload sg_raw sg_reset dmesg grep awk
 	# A command may rightly wait for 20 minutes. PATIENCE finds those that never end.
 	echo 0 >/proc/sys/kernel/hung_task_timeout_secs
 }
@@ -91,8 +92,7 @@ retime() {
 	set_timers "${episode[retimed]}" 2>/dev/null || true
 }
 
-# Each do_* function is a command, called with a block number of its own. Status 200 is wrong data,
-# and 201 is DID_RESET.
+# Each do_* function is a command, called with a block number of its own. Status 200 is wrong data.
 
 do_read() {
 	local text
@@ -110,16 +110,13 @@ do_write() {
 
 # A WRITE(10) that the midlayer does not repeat, with a long timeout as for a tape.
 do_passthrough() {
-	local lba text timeout=600
+	local lba timeout=600
 
 	# After a LUN reset the in-tree driver waits it out, and the wait is dear to emulate.
 	[[ ${episode[fault]} != lun_reset ]] || timeout=30
 	block "$fault_time $1" >"$PLAY/write$1"
 	printf -v lba %x $(($1 * 8))
-	text=$(sg_raw -t "$timeout" -s 4096 -i "$PLAY/write$1" "$DISK" \
-		2a 0 0 0 0 "$lba" 0 0 8 0 2>&1) && return 0
-	[[ $text != *DID_RESET* ]] || return 201
-	return 1
+	sg_raw -t "$timeout" -s 4096 -i "$PLAY/write$1" "$DISK" 2a 0 0 0 0 "$lba" 0 0 8 0
 }
 
 do_lun_reset() { sg_reset --no-esc --device "$DISK"; }
@@ -142,7 +139,6 @@ run_command() {
 	case $result in
 	ok) ;;
 	200) result=wrong ;;
-	201) result=reset ;;
 	*) result=error ;;
 	esac
 	echo "$1 $result@$now" >&"$results"
@@ -217,6 +213,15 @@ reserve() {
 	reserved
 }
 
+read_log() {
+	dmesg | awk -F '[][]' -v fault="$fault_uptime" '
+		BEGIN { expired = reset = "no" }
+		$2 < fault { next }
+		/dev_loss_tmo.* expired/ && expired == "no" { expired = int(($2 - fault) * 1000) }
+		/reset_host/ { reset = "yes" }
+		END { print "expired=" expired, "host_reset=" reset }'
+}
+
 # Set OUTCOME. A session that the target has not missed yet holds no reservation worth having.
 sum_up() {
 	local name disk=lost reservation=lost
@@ -227,7 +232,7 @@ sum_up() {
 	done
 	[[ ${outcome[last.probe]} != ok@* ]] || disk=kept
 	[[ $disk == lost ]] || ! reserved || reservation=kept
-	OUTCOME+="disk=$disk reservation=$reservation"
+	OUTCOME+="disk=$disk reservation=$reservation $(read_log)"
 }
 
 session_gone() {
@@ -252,7 +257,7 @@ clear_stage() {
 
 # play_episode [LOGIN-OPTIONS]: play "episode", and set OUTCOME.
 play_episode() {
-	local fault_time results names=()
+	local fault_time fault_uptime results names=()
 	local -A outcome
 
 	login 1 "queue_size=8${1:+,$1}"
@@ -266,6 +271,7 @@ play_episode() {
 	start_commands late $((episode[length] + episode[late_by])) "${episode[late]}"
 	[[ ${episode[retimed]} == none ]] || retime &
 	nap_until 0
+	read -r fault_uptime _ </proc/uptime
 	begin_fault
 	nap_until "${episode[length]}"
 	end_fault

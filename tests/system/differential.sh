@@ -32,22 +32,25 @@ assert_harms() {
 
 # A good driver never shows that the judge can still find fault.
 check_judge() {
-	local kept='disk=kept reservation=kept' lost='disk=lost reservation=lost'
+	local kept='a=ok@1 disk=kept reservation=kept expired=no'
+	local lost='a=error@1 disk=lost reservation=lost expired'
+	local everything='a:error disk:lost_disk reservation:lost_reservation'
 
 	assert_harms '' 'a=ok@1 b=error@1 c=ok@1' 'a=error@1 b=hung c=wrong@1' \
 		'a:error b:never_ends c:wrong_data'
-	assert_harms '' 'a=error@32000 b=error@32000' 'a=error@27000 b=error@30000' a:sooner_error
-	assert_harms '' 'a=ok@1 b=reset@9000 c=reset@9000' 'a=reset@1 b=reset@1 c=error@1' \
-		'a:error c:sooner_error'
-	assert_harms length=14000 "$kept" "$lost" 'disk:lost_disk reservation:lost_reservation'
-	assert_harms length=18000 "$kept" "$lost" disk:lost_disk
+	assert_harms retimed=10/5/600 'a=ok@1 b=error@1 c=ok@1' 'a=error@1 b=hung c=wrong@1' \
+		'b:never_ends c:wrong_data'
+	assert_harms '' a=error@32000 a=error@1 ''
+	assert_harms length=14000 "$kept" "$lost=no" "$everything"
+	assert_harms length=18000 reservation={kept,lost} ''
 	assert_harms 'length=18000 keepalive=off' reservation={kept,lost} \
 		reservation:lost_reservation
-	assert_harms timers=5/off/2 "a=error@61000 b=ok@1 $lost" "a=error@20000 b=error@1 $lost" \
-		b:error
-	assert_harms timers=5/off/600 "a=error@61000 $lost" "a=error@20000 $lost" a:sooner_error
-	assert_harms timers=10/0/600 "a=ok@1 $kept" "a=error@1 $lost" disk:lost_disk
-	assert_harms 'timers=10/0/600 fault=host_reset' a=ok@1 a=error@1 a:error
+	assert_harms 'timers=10/5/30 length=40000' "$kept" "$lost=31000" ''
+	assert_harms 'timers=10/5/30 length=40000' "$kept" "$lost=20000" disk:lost_disk
+	assert_harms 'timers=10/5/1800 length=40000' "$kept" "$lost=1800000" disk:lost_disk
+	assert_harms 'timers=off/5/1800 length=40000' "$kept" "$lost=1800000" ''
+	assert_harms 'fault=restart length=700000' "$kept" "$lost=610000" "$everything"
+	assert_harms 'fault=restart length=700000' "$kept host_reset=yes" "$lost=610000" ''
 }
 
 suite_setup() {
