@@ -11,9 +11,11 @@
 . tests/lib/portal.sh
 
 CONNECT_OPTIONS=queue_size=4
+# That of softib0.
+PROFILE=dual-port
 
 suite_setup() {
-	fabric_up 4 profiles=dual-port
+	fabric_up 4 "profiles=$PROFILE"
 	modprobe srp_scripted
 	portal_up front 3 2
 	target_load

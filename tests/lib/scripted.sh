@@ -80,6 +80,13 @@ lose_silent_target() {
 	await_state reconnecting 1
 }
 
+# Lose the connection to a target that refuses logins.
+lose_refusing_target() {
+	script refusal 0x10001
+	script order disconnect
+	await_state reconnecting 1
+}
+
 # await_reconnects COUNT [SECONDS]
 await_reconnects() {
 	wait_for "${2:-5}" file_is "$HOST/reconnects" "$1"

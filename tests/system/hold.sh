@@ -105,8 +105,7 @@ test_error_handler_that_resets_the_host_waits() {
 	stall_a_write 17000
 	wait_for 14 file_is "$HOST/writes_held" 1
 	start_clock
-	# The midlayer may give up on a command that has taken this long.
-	wait "$WRITER" || true
+	wait "$WRITER"
 	assert_true "$(elapsed_ms) > 9900"
 	assert_newer_data_stays
 }

@@ -65,3 +65,51 @@ test_far_cable_pulled_while_idle() {
 	await_state reconnecting 30
 	assert_file "$without/login_state" live
 }
+
+# assert_keepalives_within SECONDS LEAST MOST
+assert_keepalives_within() {
+	local before count
+
+	before=$(<"$SCRIPTED/keepalives")
+	nap "$1"
+	count=$(($(<"$SCRIPTED/keepalives") - before))
+	assert_true "$count >= $2 && $count <= $3" "keep-alives in $1 s"
+}
+
+test_dead_path_is_found_after_an_unanswered_keepalive() {
+	connect 1
+	script hung 1
+	wait_for 20 file_is "$SCRIPTED/held" 1
+	script hung 0
+	fabric link softib1/1 down
+	await_state reconnecting 40
+}
+
+test_unanswered_keepalives_back_off_until_one_is_answered() {
+	connect 1 keepalive_ms=1000
+	script hung 1
+	# After about 1, 2, 4, 8, 16 and 32 s; and then after 64.
+	assert_keepalives_within 50 5 7
+	assert_keepalives_within 50 1 1
+	script hung 0
+	assert_keepalives_within 100 30 100
+	assert_keepalives_within 10 4 10
+	assert_file "$HOST/reconnects" 0
+}
+
+test_only_keepalive_ms_makes_it_run_under_io() {
+	local options least most
+
+	while read -r options least most; do
+		connect 1 "$options"
+		hold_a_write
+		assert_keepalives_within 25 "$least" "$most"
+		script order release
+		wait "$WRITER"
+		logout_and_check
+	done <<-END
+		keepalive_ms=auto 0 0
+		ack_timeout_ms=500 0 0
+		keepalive_ms=1000 11 25
+	END
+}

@@ -2,9 +2,14 @@
 # shellcheck shell=bash
 # Adding and deleting a host: signals, a scan that is cut, and targets that do not answer.
 # guest stock: --kernel 6.12 --icount
+# guest swiotlb: --kernel 6.12 --icount --swiotlb
+# cases for swiotlb: harmless_signals_do_not_disturb_add_target
 # packages: sg3-utils iproute2 perl
 
 . tests/lib/outage.sh
+
+# An HCA whose DMA is bounced has other limits, and add_target has more to do for it.
+[[ $VARIANT != swiotlb ]] || PROFILE=direct-dma
 
 test_login_leaves_no_probe_to_take_a_fault() {
 	script serial 1
@@ -15,15 +20,52 @@ test_login_leaves_no_probe_to_take_a_fault() {
 	script fault hold 0
 }
 
-test_harmless_signals_do_not_undo_a_login() {
+# write_under_signals SIGNAL FLAGS LINE: to add_target, from a writer that catches that signal
+# 20 times a second. Prints the error, or "ok".
+write_under_signals() {
+	perl -MPOSIX -e '
+		($file, $signal, $flags, $line) = @ARGV;
+		sigaction eval "SIG$signal",
+			POSIX::SigAction->new(sub { $caught++ }, POSIX::SigSet->new, eval $flags);
+		open F, ">", $file or die $!;
+		$writer = $$;
+		unless ($sender = fork) {
+			select undef, undef, undef, 0.2;
+			select undef, undef, undef, 0.05 while kill $signal, $writer;
+			exit;
+		}
+		$result = syswrite(F, $line) ? "ok" : "$!";
+		kill KILL, $sender;
+		print $caught ? $result : "no signal came"' "$ADD_TARGET" "$@"
+}
+
+test_harmless_signals_do_not_disturb_add_target() {
+	local flags
+
 	fabric mad delay 07 0013 100000 1000
-	fabric log
-	perl -MPOSIX -MTime::HiRes=ualarm -e '
-		sigaction SIGALRM, POSIX::SigAction->new(sub { $n++ }, POSIX::SigSet->new, SA_RESTART);
-		open F, ">", $ARGV[0] or die; ualarm 50000, 50000;
-		$ok = syswrite F, $ARGV[1]; ualarm 0; exit !($ok && $n)' "$ADD_TARGET" "$(target_line 2)"
-	assert_packets 1 from=softib0/1 cm=REQ
-	find_host
+	for flags in SA_RESTART 0; do
+		fabric log
+		assert_eq "$(write_under_signals ALRM "$flags" "$(target_line 2 queue_size=4)")" ok
+		assert_packets 1 from=softib0/1 cm=REQ
+		assert_packets 0 cm='(REJ|DREQ)'
+		find_host
+		await_disk
+		round_trip
+		hang_up
+	done
+}
+
+test_signal_to_stop_cancels_a_login_even_if_it_is_caught() {
+	local signal line
+
+	line=$(target_line 1 queue_size=4)
+	script deaf 1
+	for signal in INT TERM HUP; do
+		assert_eq "$(write_under_signals "$signal" SA_RESTART "$line")" 'Interrupted system call'
+		wait_for 1 all_released
+		no_hosts
+	done
+	assert_tally requests 3
 }
 
 test_add_target_waits_for_a_scan_that_was_cut() {

@@ -57,7 +57,7 @@ works_and_reconnects() {
 	use "$1"
 	add_target "$IDS,$2"
 	target_enable "$GID" 0
-	wait_for 5 file_is "$RPORT/state" blocked
+	wait_for 5 file_is "$HOST/login_state" reconnecting
 	wait_for 5 file_is "$HOST/last_error" '*target port is disabled'
 	target_enable "$GID" 1
 	wait_for 5 file_is "$HOST/reconnects" 1
@@ -70,6 +70,13 @@ test_rxe_ipv4() {
 	assert_file "$HOST/redirect_chain" 10.1.0.1:5555
 	assert_file "$HOST/ch_count" 2
 	assert_match "$(cat "$HOST"/{service_id,pkey,dgid,orig_dgid} 2>&1 | grep -c 'No such file')" 4
+}
+
+# Four times 8.6 s for each of the HCA's seven retries, as with the IB CM.
+test_disk_timeout_follows_ack_timeout_ms() {
+	use rxe
+	add_target "$IDS,dest=10.1.0.1:5555,ack_timeout_ms=8000"
+	assert_file "/sys/block/${DISK##*/}/device/timeout" 241
 }
 
 test_rxe_ipv6_with_a_scope() {

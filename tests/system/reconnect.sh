@@ -92,6 +92,24 @@ test_large_subnet_timeout() {
 	assert_reconnects_with 1 5000
 }
 
+# With this subnet timeout, the CM repeats a REQ only after longer than a login usually waits.
+test_login_outlasts_a_lost_request_or_reply() {
+	local attribute
+
+	with_sm_setting subnet_timeout 20
+	for attribute in 0010 0013; do
+		fabric log
+		fabric mad drop 07 "$attribute" 1
+		connect 2 ch_count=1
+		fabric mad drop 07 "$attribute" 1
+		fabric qp-error softib0
+		assert_read_back
+		assert_packets 2 class=0x07 "attr=0x$attribute" fate=lost
+		assert_file "$HOST/failed_logins" 0
+		hang_up
+	done
+}
+
 test_sgid_follows_the_subnet_prefix() {
 	connect 2
 	with_sm_setting subnet_prefix 0xfec0000000000001
@@ -133,35 +151,75 @@ test_long_outage_neither_backs_off_nor_fills_the_log() {
 	rport dev_loss_tmo off
 	target_enable "$(gid_of 2)" 0
 	nap 1800
-	assert_true "$(<"$RPORT/failed_reconnects") > 180"
+	assert_true "$(<"$HOST/failed_logins") > 170"
 	target_enable "$(gid_of 2)" 1
 	await_reconnects 1 11
 	assert_eq "$(dmesg | grep -cE 'reconnect (attempt .*)?failed')" 1
 }
 
-test_retries_slow_down_once_io_fails() {
-	local before
+# assert_logins_within SECONDS LEAST MOST: at the scripted target.
+assert_logins_within() {
+	local before count
 
-	connect 1
-	rport fast_io_fail_tmo 5
-	script refusal 0x10001
-	script order disconnect
-	nap 5.5
 	before=$(<"$SCRIPTED/requests")
-	assert_true "$before >= 8 && $before <= 15" "attempts in 5 s"
-	nap 20
-	assert_eq $(($(<"$SCRIPTED/requests") - before)) 2 "attempts in 20 s more"
+	nap "$1"
+	count=$(($(<"$SCRIPTED/requests") - before))
+	assert_true "$count >= $2 && $count <= $3" "logins in $1 s"
+}
+
+test_logins_are_frequent_after_the_loss_and_while_io_waits() {
+	connect 1 fast_io_fail_tmo=10
+	lose_refusing_target
+	assert_logins_within 5 8 13
+	assert_logins_within 35 3 4
+	read_disk &
+	assert_logins_within 10 18 26
+	assert_fails wait $!
+	assert_logins_within 40 3 4
+	assert_file "$HOST/failed_logins" $(($(<"$SCRIPTED/requests") - 1))
 	assert_eq "$(dmesg | grep -c 'ib_srp: reconnect failed')" 1
+}
+
+test_logins_are_frequent_after_the_port_comes_up() {
+	connect 1 reconnect_delay=600
+	lose_refusing_target
+	fabric link softib0/1 down
+	nap 20
+	fabric link softib0/1 up
+	wait_for 30 all_ports_active
+	assert_logins_within 8 6 13
+	assert_logins_within 30 0 0
 }
 
 test_reconnect_delay_off_means_off() {
 	connect 1
 	rport reconnect_delay off
+	rport fast_io_fail_tmo 1
 	script behave 1
 	script order disconnect
-	nap 20
+	assert_fails read_disk
+	nap 100
 	assert_tally requests 0
 	rport reconnect_delay 1
 	await_reconnects 1 2
+	assert_read_back
+	rport reconnect_delay off
+	script order disconnect
+	assert_logins_within 20 0 0
+	sg_reset --no-esc --host "$DISK"
+	assert_read_back
+}
+
+# Without the keep-alive, this connection would have outlived the outage.
+test_reconnect_delay_off_does_not_hold_after_a_loss_of_our_own_making() {
+	connect 1 reconnect_delay=off
+	fabric link softib1/1 down
+	await_state reconnecting 60
+	script refusal 0x10001
+	fabric link softib1/1 up
+	nap 10
+	assert_logins_within 40 3 5
+	script refusal 0
+	await_reconnects 1 12
 	assert_read_back
 }

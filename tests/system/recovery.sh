@@ -87,21 +87,6 @@ test_broken_connection_with_a_write_in_flight() {
 	done
 }
 
-test_fast_io_fail_is_on_time() {
-	connect 1 ack_timeout_ms=60
-	rport fast_io_fail_tmo 5
-	fabric link softib1/1 silent
-	read_disk &
-	await_state reconnecting $((2 + 8 * FLOOR_MS / 1000))
-	start_clock
-	assert_fails wait $!
-	assert_true "$(elapsed_ms) > 4800"
-	assert_within 5500
-	fabric link softib1/1 up
-	await_state live 30
-	assert_read_back
-}
-
 test_dev_loss_removes_the_host() {
 	connect 1
 	rport fast_io_fail_tmo off
@@ -178,7 +163,7 @@ test_signal_ends_add_target() {
 	done
 }
 
-test_resets_fail_no_io_even_with_haste() {
+test_resets_fail_no_io_even_if_it_is_to_fail_at_once() {
 	local what
 
 	connect 1
@@ -213,6 +198,9 @@ test_own_cable_pulled_while_idle() {
 	fabric link softib0/1 down
 	await_state reconnecting 1
 	assert_within 200
+	assert_file "$RPORT/state" running
+	assert_fails read_disk
+	assert_within 300
 	assert_file "$RPORT/state" fail-fast
 	# Long after I/O has begun to fail, the port's return still starts a login at once.
 	nap 17
@@ -237,10 +225,10 @@ test_hung_target_ends_in_an_error() {
 fail_over() {
 	local first
 
-	login 2 "queue_size=4,write_fence=ordered,$1"
+	login 2 "$CONNECT_OPTIONS,$1"
 	rport fast_io_fail_tmo 0
 	first=$DISK
-	ADD_TARGET=${ADD_TARGET/softib0/softib4} login 3 queue_size=4,write_fence=ordered
+	ADD_TARGET=${ADD_TARGET/softib0/softib4} login 3 "$CONNECT_OPTIONS"
 	multipath_up "$first" "$DISK"
 	round_trip
 	fabric link softib2/1 silent

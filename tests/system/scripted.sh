@@ -292,6 +292,7 @@ test_target_that_stays_busy_ends_in_an_error() {
 		assert_fails read_disk
 		# Six tries of a second, counted in whole ticks.
 		assert_took 5900 7000
+		assert_true "100000 - $(<"$SCRIPTED/faults") <= 700" "tries, with 10 ms between them"
 		script fault "$fault" 0
 		assert_read_back
 	done
@@ -299,18 +300,14 @@ test_target_that_stays_busy_ends_in_an_error() {
 }
 
 # The midlayer can do this only if it gets the status as the target gave it.
-test_full_task_set_waits_for_a_command_to_end() {
-	connect 1
-	hold_a_write
-	script fault task-set-full
-	read_disk skip=1 &
-	assert_tally faults 0
-	nap 2
-	kill -0 $!
-	script order release
+test_full_task_set_lowers_the_queue_depth() {
+	connect 1 queue_size=8
+	assert_file "$UNIT/queue_depth" 8
+	script fault task-set-full 100000
+	assert_read_back &
+	wait_for 5 file_is "$UNIT/queue_depth" '[1-7]'
+	script fault task-set-full 0
 	wait $!
-	wait "$WRITER"
-	assert_read_back
 }
 
 test_wrong_tags_are_ignored() {
@@ -486,8 +483,8 @@ test_lun_reset_repeats_the_commands_of_sd() {
 # The midlayer itself ends a command whose CDB is too long for us, even the last of a batch.
 test_batch_is_sent_without_its_last_command() {
 	connect 1 keepalive_ms=0
-	script refusal 0x10001
-	script order disconnect
+	lose_refusing_target
+	read_disk &
 	wait_for 2 file_is "$RPORT/state" blocked
 	# Each goes to the head of the queue.
 	sg_raw "$DISK" 7f 0 0 0 0 0 0 18 0 9 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 &
