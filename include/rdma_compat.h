@@ -98,6 +98,12 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define COMPAT_WITH_LIMITS(sdev) sdev
 #endif
 
+#ifdef COMPAT_HAS_RESCAN_SDEV
+#define compat_rescan_device(sdev) scsi_rescan_device(sdev)
+#else
+#define compat_rescan_device(sdev) scsi_rescan_device(&(sdev)->sdev_gendev)
+#endif
+
 #ifdef COMPAT_HAS_TIMEOUT_ACTION
 #define compat_timeout_action enum scsi_timeout_action
 #else

@@ -43,6 +43,14 @@ IS(ib_cm_listen, int (struct ib_cm_id *, __be64));
 #elif defined(HAS_UNALIGNED_H)
 #include <linux/unaligned.h>
 
+#elif defined(HAS_RESCAN_SDEV)
+#include <scsi/scsi_device.h>
+#include <scsi/scsi_host.h>
+void probe(struct scsi_device *sdev)
+{
+	scsi_rescan_device(sdev);
+}
+
 #elif defined(HAS_HEX_H)
 #include <linux/hex.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a target's SCSI host: adding it, its first LUN scan, and removing it. */
-#include "srp.h"
+#include "lu.h"
 
 #define SRP_MAX_CUT_SCANS	5
 #define SRP_SCAN_OUTAGE_MS	15000
@@ -72,6 +72,14 @@ int srp_host_add(struct srp_target *target)
 	return err;
 }
 
+static void srp_reprobe_disks(struct srp_target *target)
+{
+	struct scsi_device *sdev;
+
+	shost_for_each_device(sdev, target->owner.host)
+		srp_path_reprobe(sdev);
+}
+
 /* Queued after each login. A scan that loses its connection may miss LUNs, and is repeated. */
 void srp_scan_work(struct work_struct *work)
 {
@@ -80,16 +88,20 @@ void srp_scan_work(struct work_struct *work)
 
 	scoped_guard(spinlock_irqsave, &target->lock) {
 		generation = READ_ONCE(target->generation);
-		if (target->scanned || target->state != SRP_LIVE || !srp_target_has_session(target))
+		if (target->state != SRP_LIVE || !srp_target_has_session(target))
 			return;
 		WRITE_ONCE(target->scanning, true);
 	}
-	scsi_scan_target(&target->owner.host->shost_gendev, 0, 0, SCAN_WILD_CARD,
-			 SCSI_SCAN_INITIAL);
-	if (READ_ONCE(target->generation) == generation)
-		WRITE_ONCE(target->scanned, true);
-	else
-		WRITE_ONCE(target->cut_scans, target->cut_scans + 1);
+	if (target->scanned || target->cut_scans)
+		srp_reprobe_disks(target);
+	if (!target->scanned) {
+		scsi_scan_target(&target->owner.host->shost_gendev, 0, 0, SCAN_WILD_CARD,
+				 SCSI_SCAN_INITIAL);
+		if (READ_ONCE(target->generation) == generation)
+			WRITE_ONCE(target->scanned, true);
+		else
+			WRITE_ONCE(target->cut_scans, target->cut_scans + 1);
+	}
 	WRITE_ONCE(target->scanning, false);
 	wake_up_all(&target->owner.wait);
 }
@@ -113,6 +125,7 @@ void srp_host_remove(struct srp_target *target)
 	struct srp_rport *rport = target->rport;
 
 	srp_target_announce(target, SRP_REMOVING);
+	srp_requeue_unsent(target, NULL);
 	/* A scan may be stuck on a target that does not answer. Let a healthy one finish. */
 	if (!wait_event_timeout(target->owner.wait, !READ_ONCE(target->scanning), SRP_SCAN_GRACE))
 		srp_target_fail(target, SRP_LOSS_REPORTED, "removed during the scan");

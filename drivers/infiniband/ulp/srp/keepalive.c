@@ -13,7 +13,7 @@ void srp_keepalive_start(struct srp_target *target)
 	target->keepalive = (struct srp_keepalive) { .quiet_since = jiffies, .sent_at = jiffies };
 }
 
-static bool srp_session_is_busy(const struct srp_session *session)
+bool srp_session_is_busy(const struct srp_session *session)
 {
 	unsigned int i;
 

@@ -5,7 +5,7 @@
 
 #include <linux/module.h>
 
-#include "srp.h"
+#include "lu.h"
 
 #define DEFAULT_CMD_SG_ENTRIES	12
 
@@ -113,7 +113,7 @@ MODULE_PARM_DESC(write_grace_ms,
 
 module_param_cb(write_fence, &srp_param_ops, &srp_params.write_fence, 0644);
 MODULE_PARM_DESC(write_fence,
-		 "ordered: end that hold with an ORDERED command, if the target honours it (default none)");
+		 "When to reset a LUN to prove that such a write is over: overlap (default), ordered or none");
 
 module_param_cb(reconnect_delay, &srp_param_ops, &srp_params.reconnect_delay, 0644);
 MODULE_PARM_DESC(reconnect_delay, "Seconds between reconnects once I/O is being failed, or off");
@@ -158,6 +158,7 @@ static const struct {
 } srp_workqueues[] = {
 	{ &srp_remove_wq, "remove" },
 	{ &srp_scan_wq, "scan" },
+	{ &srp_lu_wq, "lu", WQ_MEM_RECLAIM },
 	{ &srp_state_wq, "state", WQ_MEM_RECLAIM },
 	{ &srp_login_wq, "login", WQ_MEM_RECLAIM },
 	{ &srp_timer_wq, "timer", WQ_MEM_RECLAIM },
@@ -192,6 +193,7 @@ static int __init srp_init(void)
 	int err;
 
 	srp_adjust_params(&srp_params);
+	srp_doubt_init();
 	ib_sa_register_client(&srp_sa_client);
 	err = srp_transport_register() ?: srp_workqueues_create() ?: srp_ports_register();
 	if (err)
@@ -202,6 +204,7 @@ static int __init srp_init(void)
 static void __exit srp_exit(void)
 {
 	srp_ports_unregister();
+	srp_lus_destroy();
 	srp_release_shared();
 }
 

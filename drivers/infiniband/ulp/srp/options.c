@@ -145,7 +145,9 @@ static bool srp_parse_flag(bool *flag, const char *text)
 
 static bool srp_parse_fence(enum srp_write_fence *fence, const char *text)
 {
-	if (!strcasecmp(text, srp_fence_name(SRP_FENCE_ORDERED)))
+	if (!strcasecmp(text, srp_fence_name(SRP_FENCE_OVERLAP)))
+		*fence = SRP_FENCE_OVERLAP;
+	else if (!strcasecmp(text, srp_fence_name(SRP_FENCE_ORDERED)))
 		*fence = SRP_FENCE_ORDERED;
 	else if (!strcasecmp(text, srp_fence_name(SRP_FENCE_NONE)) || !strcasecmp(text, "off"))
 		*fence = SRP_FENCE_NONE;
@@ -207,7 +209,7 @@ static int srp_say_allowed(const struct option *option, char *message, int len)
 {
 	static const char *const forms[] = {
 		[OPTION_FLAG] = "0 or 1",
-		[OPTION_FENCE] = "none or ordered",
+		[OPTION_FENCE] = "overlap, none or ordered",
 		[OPTION_TIMEOUT] = "a number of seconds, or off",
 		[OPTION_GID] = "a GID of 32 hex digits, with or without colons",
 		[OPTION_STANDBYS] = "up to 8 GIDs, joined by +",

@@ -29,8 +29,9 @@
 	"reconnect_delay must not be 0, the first of fast_io_fail_tmo and dev_loss_tmo must expire within 600 s and in that order, and not all may be off"
 
 enum srp_write_fence {
-	SRP_FENCE_NONE,
-	SRP_FENCE_ORDERED,
+	SRP_FENCE_OVERLAP,	/* ask for proof when a command changes blocks in doubt */
+	SRP_FENCE_NONE,		/* never ask */
+	SRP_FENCE_ORDERED,	/* also ask soon after a loss, and end the hold on the answer */
 };
 
 struct srp_params {
@@ -100,7 +101,9 @@ static inline bool srp_uses_rdma_cm(const struct srp_options *options)
 
 static inline const char *srp_fence_name(enum srp_write_fence fence)
 {
-	return fence == SRP_FENCE_ORDERED ? "ordered" : "none";
+	if (fence == SRP_FENCE_OVERLAP)
+		return "overlap";
+	return fence == SRP_FENCE_NONE ? "none" : "ordered";
 }
 
 int srp_parse_setting(const char *name, void *value, char *text, char message[SRP_MESSAGE_LEN]);

@@ -3,8 +3,6 @@
  * A path gets no I/O until its LUN has shown that it is the logical unit that was scanned.
  * The gate is ours and not a device state, because srp_reconnect_rport() revives offline disks.
  */
-#include <scsi/scsi_common.h>
-
 #include "lu.h"
 
 #define SRP_INQUIRY_PAUSE	(HZ / 10)
@@ -13,193 +11,69 @@
 #define SRP_CHECK_TIMEOUT	(5 * HZ)	/* for those who sleep on a verdict */
 /* After so many failed INQUIRYs, only a waiting command has a unit asked again. */
 #define SRP_UNASKED_TRIES	10
+#define SRP_PROBE_TIME		(2 * HZ)	/* the longest pause within one of sd's probes */
 #define ASC_NO_SUCH_LUN		0x25
 
-static DEFINE_MUTEX(srp_lu_mutex);
-/* Too large for a stack. Guarded by the mutex. */
+/* Too large for a stack. Guarded by srp_lu_mutex. */
 static struct srp_identity srp_seen;
-
-static const char *const srp_verdict_names[] = {
-	[SRP_LU_UNREAD] = "checking",
-	[SRP_LU_NAMELESS] = "none",
-	[SRP_LU_SAME] = "same",
-	[SRP_LU_DIFFERENT] = "different",
-	[SRP_LU_ABSENT] = "absent",
-};
-
-static bool srp_is_foreign(enum srp_verdict verdict)
-{
-	return verdict == SRP_LU_DIFFERENT || verdict == SRP_LU_ABSENT;
-}
-
-static bool srp_path_is_ours(const struct srp_path *path)
-{
-	lockdep_assert_held(&path->target->lock);
-	return path->checked && !srp_is_foreign(path->verdict);
-}
-
-static void srp_path_update_gate(struct srp_path *path)
-{
-	WRITE_ONCE(path->open, srp_path_is_ours(path) && !path->attention_count);
-}
-
-/* The verdict is no longer valid, and nor is the answer to an INQUIRY that is on its way. */
-static void srp_path_uncheck(struct srp_path *path)
-{
-	path->epoch++;
-	path->checked = path->verdict == SRP_LU_NAMELESS;
-	path->unchecked_since = jiffies;
-	srp_path_update_gate(path);
-}
 
 static void srp_paths_kick(struct srp_target *target)
 {
 	mod_delayed_work(srp_timer_wq, &target->path_work, 0);
 }
 
-/* These commands touch no medium, and a target reports no unit attention on them. */
-static bool srp_only_describes(const struct scsi_cmnd *scmd)
+static bool srp_path_is_nameless(const struct srp_path *path)
 {
-	return scmd->cmnd[0] == INQUIRY || scmd->cmnd[0] == REPORT_LUNS ||
-	       scmd->cmnd[0] == REQUEST_SENSE;
+	return path->verdict == SRP_LU_NAMELESS || path->verdict == SRP_LU_MOVED;
 }
 
-/* An internal command has taken a unit attention that was meant for @scmd. */
-static int srp_report_attention(struct srp_path *path, struct scsi_cmnd *scmd)
+/* The verdict is no longer valid, and nor is the answer to an INQUIRY that is on its way. */
+void srp_path_recheck(struct srp_path *path)
 {
-	memcpy(scmd->sense_buffer, path->attentions[0], SCSI_SENSE_BUFFERSIZE);
-	memmove(path->attentions[0], path->attentions[1],
-		--path->attention_count * sizeof(path->attentions[0]));
+	lockdep_assert_held(&path->target->lock);
+	if (srp_path_is_nameless(path))
+		return;
+	path->epoch++;
+	WRITE_ONCE(path->checked, false);
+	path->unchecked_since = jiffies;
 	srp_path_update_gate(path);
-	scmd->result = SAM_STAT_CHECK_CONDITION;
-	scsi_set_resid(scmd, scsi_bufflen(scmd));
-	return -EIO;
+	srp_paths_kick(path->target);
 }
 
-static bool srp_has_waited(const struct srp_path *path, struct scsi_cmnd *scmd,
-			   unsigned int timeouts)
+/* The same for all paths of @target. It takes no command until the path work has seen to that. */
+void srp_paths_recheck(struct srp_target *target)
 {
-	unsigned long time = (unsigned long)timeouts * scsi_cmd_to_rq(scmd)->timeout;
-
-	return time_after(jiffies, path->unchecked_since + time) &&
-	       time_after(jiffies, scmd->jiffies_at_alloc + time);
-}
-
-/* A requeued command has no timer. Returns the host status to end it with, or DID_OK. */
-static u8 srp_unchecked_status(const struct srp_path *path, struct scsi_cmnd *scmd)
-{
-	/* The error handler has a timer of its own. */
-	if (scmd->submitter != SUBMITTED_BY_BLOCK_LAYER)
-		return DID_OK;
-	/* This starts the error handler, which resets the host. No other unit would suffer. */
-	if (!READ_ONCE(path->target->in_use) && srp_has_waited(path, scmd, 1))
-		return DID_TIME_OUT;
-	return scmd->allowed >= 0 && srp_has_waited(path, scmd, scmd->allowed + 1) ?
-	       DID_TRANSPORT_FAILFAST : DID_OK;
-}
-
-/* The target's admin may put things right, so a later command has the unit asked again. */
-static u8 srp_foreign_status(struct srp_path *path, const struct scsi_cmnd *scmd)
-{
-	unsigned long ask_again_at = path->asked_at + SRP_INQUIRY_PAUSE;
-	bool expected = path->verdict == SRP_LU_ABSENT &&
-			time_before(path->asked_at, path->expected_until);
-
-	if (time_after_eq(expected ? jiffies : scmd->jiffies_at_alloc, ask_again_at))
-		srp_path_uncheck(path);
-	return path->checked && !expected ? DID_NO_CONNECT : DID_OK;
-}
-
-/**
- * srp_path_admit() - decide about a command for a path that is not open
- * @path: the path
- * @scmd: the command
- *
- * Return: 0 to send @scmd, -EBUSY to requeue it, or -EIO to end it with the result that it has.
- */
-int srp_path_admit(struct srp_path *path, struct scsi_cmnd *scmd)
-{
-	u8 status;
-
-	guard(spinlock_irqsave)(&path->target->lock);
-	if (path->checked && srp_only_describes(scmd))
-		return 0;
-	if (srp_path_is_ours(path))
-		return path->attention_count ? srp_report_attention(path, scmd) : 0;
-	status = path->checked ? srp_foreign_status(path, scmd) : srp_unchecked_status(path, scmd);
-	if (status != DID_OK) {
-		scmd->result = status << 16;
-		return -EIO;
-	}
-	if (!path->checked && !path->wanted)
-		srp_paths_kick(path->target);
-	path->wanted = !path->checked;
-	return -EBUSY;
-}
-
-/* A unit that was not ours stays so, for the admin, until it has shown otherwise. */
-const char *srp_path_state_name(struct srp_path *path)
-{
-	guard(spinlock_irqsave)(&path->target->lock);
-	return srp_verdict_names[path->checked || srp_is_foreign(path->verdict) ? path->verdict :
-										  SRP_LU_UNREAD];
-}
-
-static void srp_path_announce(struct srp_path *path, enum srp_verdict verdict)
-{
-	static const char *const messages[] = {
-		[SRP_LU_SAME] = "the logical unit that was scanned is back",
-		[SRP_LU_DIFFERENT] = "this is another logical unit, so it gets no I/O",
-		[SRP_LU_ABSENT] = "the target has no logical unit here any more",
-	};
-	char text[32], *environment[] = { text, NULL };
-
-	sdev_printk(KERN_ERR, path->sdev, "ib_srp: %s\n", messages[verdict]);
-	snprintf(text, sizeof(text), "SRP_IDENTITY=%s", srp_verdict_names[verdict]);
-	kobject_uevent_env(&path->sdev->sdev_gendev.kobj, KOBJ_CHANGE, environment);
+	lockdep_assert_held(&target->lock);
+	if (!target->luns_changed)
+		atomic_inc(&target->stops);
+	target->luns_changed = true;
+	srp_paths_kick(target);
 }
 
 static void srp_give_verdict(struct srp_path *path, enum srp_verdict verdict)
 {
 	struct srp_target *target = path->target;
-	enum srp_verdict old = path->verdict;
 
 	path->failures = 0;
 	scoped_guard(spinlock_irqsave, &target->lock) {
-		path->verdict = verdict;
-		path->checked = true;
-		path->wanted = false;
+		if (path->asked_epoch != path->epoch)
+			return;
+		WRITE_ONCE(path->verdict, verdict);
+		WRITE_ONCE(path->checked, true);
+		WRITE_ONCE(path->written_at, jiffies);
 		srp_path_update_gate(path);
+		path->wanted = false;
+		if (path->reprobe && target->state == SRP_LIVE)
+			queue_work(srp_scan_wq, &target->scan_work);
 	}
+	/* The block layer would try a waiting command again only after a few milliseconds. */
+	blk_mq_run_hw_queues(path->sdev->request_queue, true);
 	if (!srp_is_foreign(verdict))
 		WRITE_ONCE(target->in_use, true);
-	if (verdict != old && (srp_is_foreign(verdict) || srp_is_foreign(old)))
-		srp_path_announce(path, verdict);
+	if (!READ_ONCE(path->lu->open))
+		srp_lu_kick(path->lu);
+	srp_path_announce(path);
 	wake_up_all(&target->owner.wait);
-}
-
-static bool srp_read_sense(const struct srp_internal *cmd, struct scsi_sense_hdr *sense)
-{
-	return cmd->status == SAM_STAT_CHECK_CONDITION &&
-	       scsi_normalize_sense(cmd->sense, sizeof(cmd->sense), sense);
-}
-
-/* If @cmd has met a unit attention, keep that for the midlayer's next command. */
-static void srp_keep_attention(struct srp_path *path, const struct srp_internal *cmd)
-{
-	struct scsi_sense_hdr sense;
-	unsigned int i;
-
-	if (!srp_read_sense(cmd, &sense) || sense.sense_key != UNIT_ATTENTION)
-		return;
-	guard(spinlock_irqsave)(&path->target->lock);
-	for (i = 0; i < path->attention_count; i++)
-		if (!memcmp(path->attentions[i], cmd->sense, SCSI_SENSE_BUFFERSIZE))
-			return;
-	if (i < SRP_PATH_ATTENTIONS)
-		memcpy(path->attentions[path->attention_count++], cmd->sense,
-		       SCSI_SENSE_BUFFERSIZE);
-	srp_path_update_gate(path);
 }
 
 /* Returns as srp_identity_parse(), or -EAGAIN if the answer says nothing either way. */
@@ -216,27 +90,33 @@ static int srp_read_identity(struct srp_identity *identity, u8 page, const struc
 	return sense.asc == ASC_NO_SUCH_LUN ? -ENXIO : -EPROTO;
 }
 
-/* We keep our own copy of the identity, because a rescan refreshes the midlayer's. */
-static void srp_learn_identity(struct srp_path *path, const struct srp_identity *identity)
+/* The unit keeps its own copy of the identity, because a rescan refreshes the midlayer's. */
+static void srp_learn_identity(struct srp_path *path, struct srp_identity *identity)
 {
-	if (identity->len) {
-		path->identity = *identity;
-		srp_give_verdict(path, SRP_LU_SAME);
-	} else if (path->page == SRP_VPD_DESIGNATORS) {
+	const struct srp_options *options = &path->target->options;
+	bool named = identity->len;
+
+	if (!named && path->page == SRP_VPD_DESIGNATORS) {
 		path->page = SRP_VPD_SERIAL;
 		path->failures = 0;
-	} else {
+		return;
+	}
+	if (!named) {
 		if (path->failures)
 			sdev_printk(KERN_WARNING, path->sdev,
 				    "ib_srp: cannot read the identity, so reconnects go unchecked\n");
-		srp_give_verdict(path, SRP_LU_NAMELESS);
+		srp_identity_of_lun(identity, options->id_ext, options->ioc_guid, path->sdev->lun);
 	}
+	if (path->lu || !srp_lu_join(path, identity, named))
+		srp_give_verdict(path, path->lu->named ? SRP_LU_SAME : SRP_LU_NAMELESS);
+	else
+		path->not_before = jiffies + SRP_INQUIRY_PAUSE;
 }
 
 static void srp_judge_inquiry(struct srp_path *path)
 {
 	int err = srp_read_identity(&srp_seen, path->page, &path->inquiry);
-	bool unread = path->verdict == SRP_LU_UNREAD;
+	bool unread = !path->lu || !path->lu->named;
 
 	srp_keep_attention(path, &path->inquiry);
 	if (path->asked_epoch != READ_ONCE(path->epoch))
@@ -249,7 +129,7 @@ static void srp_judge_inquiry(struct srp_path *path)
 		srp_learn_identity(path, &srp_seen);
 	else if (err == -ENXIO)
 		srp_give_verdict(path, SRP_LU_ABSENT);
-	else if (srp_identity_matches(&path->identity, &srp_seen))
+	else if (srp_identity_matches(&path->lu->identity, &srp_seen))
 		srp_give_verdict(path, SRP_LU_SAME);
 	else
 		srp_give_verdict(path, SRP_LU_DIFFERENT);
@@ -319,6 +199,19 @@ static bool srp_send_inquiries(struct srp_target *target)
 	return again;
 }
 
+static void srp_heed_lun_change(struct srp_target *target)
+{
+	struct srp_path *path;
+
+	guard(spinlock_irqsave)(&target->lock);
+	if (!target->luns_changed)
+		return;
+	list_for_each_entry(path, &target->paths, target_entry)
+		srp_path_recheck(path);
+	target->luns_changed = false;
+	atomic_dec(&target->stops);
+}
+
 void srp_path_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, path_work.work);
@@ -327,6 +220,7 @@ void srp_path_work(struct work_struct *work)
 	struct srp_path *path;
 
 	scoped_guard(mutex, &srp_lu_mutex) {
+		srp_heed_lun_change(target);
 		list_for_each_entry(path, &target->paths, target_entry) {
 			/* Pairs with srp_inquiry_done(). */
 			if (!path->asking || !smp_load_acquire(&path->answered))
@@ -341,6 +235,17 @@ void srp_path_work(struct work_struct *work)
 	srp_memory_leave(scope);
 }
 
+/* If sd's probe fails, sd keeps a size of 0, or believes that there is no write cache. */
+static void srp_heed_cut_probe(struct srp_path *path)
+{
+	struct srp_target *target = path->target;
+
+	if (path->probe_cut && path->sdev->type == TYPE_DISK &&
+	    (target->io_failed || srp_target_fails_at_once(target)))
+		path->reprobe = true;
+	srp_path_update_gate(path);
+}
+
 static void srp_paths_uncheck(struct srp_target *target, unsigned long expected_for)
 {
 	struct srp_path *path;
@@ -351,7 +256,13 @@ static void srp_paths_uncheck(struct srp_target *target, unsigned long expected_
 		path->not_before = jiffies;
 		guard(spinlock_irqsave)(&target->lock);
 		path->expected_until = jiffies + expected_for;
-		srp_path_uncheck(path);
+		srp_path_recheck(path);
+		if (path->lu && srp_path_is_nameless(path))
+			WRITE_ONCE(path->verdict, srp_same_gid(&path->scanned_gid, &target->gid) ?
+				   SRP_LU_NAMELESS : SRP_LU_MOVED);
+		if (!target->internal_ch && jiffies - path->probed_at < SRP_PROBE_TIME)
+			path->probe_cut = true;
+		srp_heed_cut_probe(path);
 		in_use |= srp_path_is_ours(path);
 	}
 	WRITE_ONCE(target->in_use, in_use);
@@ -368,11 +279,15 @@ static void srp_paths_uncheck(struct srp_target *target, unsigned long expected_
 void srp_paths_attach(struct srp_target *target, struct srp_channel *ch, const union ib_gid *gid,
 		      unsigned long expected_for)
 {
+	struct srp_path *path;
+
 	guard(mutex)(&srp_lu_mutex);
 	WRITE_ONCE(target->internal_ch, ch);
 	target->gid = *gid;
 	srp_paths_uncheck(target, expected_for);
-	srp_paths_kick(target);
+	list_for_each_entry(path, &target->paths, target_entry)
+		if (path->lu)
+			srp_reservation_attach(path);
 }
 
 /* Close the gates. A grace period of RCU has to pass before the next session gets commands. */
@@ -390,7 +305,7 @@ static int srp_paths_search(struct srp_target *target)
 
 	guard(mutex)(&srp_lu_mutex);
 	list_for_each_entry(path, &target->paths, target_entry) {
-		if (!path->identity.len)
+		if (!path->lu || !path->lu->named)
 			continue;
 		guard(spinlock_irqsave)(&target->lock);
 		if (srp_path_is_ours(path))
@@ -421,17 +336,39 @@ int srp_paths_confirm(struct srp_target *target, bool wait)
 	return err;
 }
 
-/* The session leads to another port than the last did. */
-void srp_paths_warn_of_move(struct srp_target *target)
+/* The target is live again. Report, and start, what has been waiting for that. */
+void srp_paths_resume(struct srp_target *target)
 {
 	struct srp_path *path;
 
 	guard(mutex)(&srp_lu_mutex);
-	list_for_each_entry(path, &target->paths, target_entry)
-		if (path->verdict == SRP_LU_NAMELESS)
-			sdev_printk(KERN_WARNING, path->sdev,
-				    "ib_srp: moved to %pI6c, and has no identity by which to tell that it is the same disk\n",
-				    &target->gid);
+	list_for_each_entry(path, &target->paths, target_entry) {
+		srp_path_announce(path);
+		if (path->lu && !READ_ONCE(path->lu->open))
+			srp_lu_kick(path->lu);
+		guard(spinlock_irqsave)(&target->lock);
+		srp_heed_cut_probe(path);
+		path->probe_cut = false;
+	}
+	guard(spinlock_irqsave)(&target->lock);
+	target->io_failed = false;
+}
+
+/* The admin vouches for a unit that has moved. */
+void srp_path_accept(struct srp_path *path)
+{
+	guard(mutex)(&srp_lu_mutex);
+	if (!path->lu)
+		return;
+	scoped_guard(spinlock_irqsave, &path->target->lock) {
+		if (path->verdict != SRP_LU_MOVED)
+			break;
+		path->scanned_gid = path->target->gid;
+		WRITE_ONCE(path->verdict, SRP_LU_NAMELESS);
+		srp_path_update_gate(path);
+	}
+	srp_reservation_accept(path);
+	srp_path_announce(path);
 }
 
 /* Returns 1 if the unit is ours, 0 if it is not or is out of reach, or -EINPROGRESS. */
@@ -461,6 +398,54 @@ bool srp_path_await_check(struct scsi_device *sdev)
 	return srp_await_verdict(sdev, SRP_CHECK_TIMEOUT);
 }
 
+/* Returns the path of @sdev with a reference, or NULL if the device has been deleted. */
+static struct srp_path *srp_path_of(struct scsi_device *sdev)
+{
+	guard(mutex)(&srp_lu_mutex);
+	return srp_path_get(sdev->hostdata);
+}
+
+/* Have sd read a disk's properties again, if a loss has cut its probe or come before it. */
+void srp_path_reprobe(struct scsi_device *sdev)
+{
+	struct srp_target *target = shost_priv(sdev->host);
+	unsigned int generation = READ_ONCE(target->generation);
+	struct srp_path *path = srp_path_of(sdev);
+
+	if (!path)
+		return;
+	if (sdev->type == TYPE_DISK && (READ_ONCE(path->reprobe) || !sdev->sector_size) &&
+	    srp_path_await_check(sdev)) {
+		compat_rescan_device(sdev);
+		/* An fsync may have sent no flush meanwhile. */
+		if (srp_path_await_check(sdev))
+			srp_path_flush(path, target->command_timeout);
+		guard(spinlock_irqsave)(&target->lock);
+		if (target->generation == generation)
+			path->reprobe = false;
+		srp_path_update_gate(path);
+	}
+	srp_path_put(path);
+}
+
+/* Empty the write cache of each disk, whose next session may lead to another machine. */
+void srp_paths_flush(struct srp_target *target, unsigned long deadline)
+{
+	struct scsi_device *sdev;
+
+	shost_for_each_device(sdev, target->owner.host) {
+		struct srp_path *path = sdev->type == TYPE_DISK ? srp_path_of(sdev) : NULL;
+		long left = deadline - jiffies;
+
+		if (!path)
+			continue;
+		if (left > 0 && srp_await_verdict(sdev, left) && srp_path_flush(path, left))
+			sdev_printk(KERN_WARNING, sdev,
+				    "ib_srp: cannot flush the write cache before the reconnect\n");
+		srp_path_put(path);
+	}
+}
+
 /* The scan is about to ask for this LUN. Its own commands pass the gate. */
 int srp_path_create(struct scsi_device *sdev)
 {
@@ -474,7 +459,8 @@ int srp_path_create(struct scsi_device *sdev)
 	path->page = SRP_VPD_DESIGNATORS;
 	path->verdict = SRP_LU_NAMELESS;
 	path->checked = true;
-	path->open = true;
+	path->probed_at = jiffies - SRP_PROBE_TIME;
+	kref_init(&path->ref);
 	guard(mutex)(&srp_lu_mutex);
 	sdev->hostdata = path;
 	list_add(&path->target_entry, &path->target->paths);
@@ -488,15 +474,17 @@ void srp_path_scanned(struct scsi_device *sdev)
 	struct srp_target *target = path->target;
 
 	scoped_guard(mutex, &srp_lu_mutex) {
-		if (!scsi_device_supports_vpd(sdev)) {
-			srp_give_verdict(path, SRP_LU_NAMELESS);
-			return;
+		scoped_guard(spinlock_irqsave, &target->lock) {
+			WRITE_ONCE(path->verdict, SRP_LU_UNREAD);
+			srp_path_recheck(path);
 		}
-		guard(spinlock_irqsave)(&target->lock);
-		path->verdict = SRP_LU_UNREAD;
-		srp_path_uncheck(path);
+		if (scsi_device_supports_vpd(sdev))
+			break;
+		path->page = SRP_VPD_SERIAL;
+		path->asked_epoch = path->epoch;
+		srp_seen.len = 0;
+		srp_learn_identity(path, &srp_seen);
 	}
-	srp_paths_kick(target);
 	/* Wait for the identity check here, or the midlayer would poll for it every few ms. */
 	srp_await_verdict(sdev, SRP_FIRST_CHECK);
 }
@@ -512,10 +500,12 @@ void srp_path_destroy(struct scsi_device *sdev)
 		return;
 	scoped_guard(mutex, &srp_lu_mutex) {
 		srp_internal_forget(target->pool->channels[0], &path->inquiry);
-		list_del(&path->target_entry);
+		list_del_init(&path->target_entry);
+		if (path->lu)
+			srp_lu_leave(path);
 		guard(spinlock_irqsave)(&target->lock);
 		sdev->hostdata = NULL;
 	}
 	wake_up_all(&target->owner.wait);
-	kfree(path);
+	kref_put(&path->ref, srp_path_release);
 }

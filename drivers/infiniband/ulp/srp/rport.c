@@ -31,7 +31,11 @@ static int srp_rport_reconnect(struct srp_rport *rport)
 /* Commands were completed or held when their session failed. A host reset may be waiting. */
 static void srp_rport_terminate_io(struct srp_rport *rport)
 {
-	wake_up_all(&srp_rport_to_target(rport)->owner.wait);
+	struct srp_target *target = srp_rport_to_target(rport);
+
+	scoped_guard(spinlock_irqsave, &target->lock)
+		target->io_failed = true;
+	wake_up_all(&target->owner.wait);
 }
 
 static void srp_rport_delete(struct srp_rport *rport)

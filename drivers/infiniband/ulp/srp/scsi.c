@@ -29,6 +29,7 @@ static noinline int srp_queue_without_session(struct srp_target *target, struct 
 	int result = srp_target_is_leaving(target) ? DID_NO_CONNECT << 16 :
 						     srp_chkready(target->rport);
 
+	srp_note_waiting_probe(scmd);
 	if (result) {
 		scmd->result = result;
 		return -EIO;
@@ -63,10 +64,11 @@ static inline int srp_queue(struct srp_target *target, struct scsi_cmnd *scmd)
 	if (unlikely(!session))
 		return srp_queue_without_session(target, scmd);
 	ch = session->channels[blk_mq_unique_tag_to_hwq(tag)];
-	if (unlikely(srp_owner_failed(&target->owner) || READ_ONCE(target->owner.paused)))
+	if (unlikely(srp_owner_failed(&target->owner) || READ_ONCE(target->owner.paused) ||
+		     atomic_read(&target->stops)))
 		err = -EBUSY;
-	else if (unlikely(!READ_ONCE(path->open)))
-		err = srp_path_admit(path, scmd);
+	else if (unlikely(!srp_may_pass(path, scmd)))
+		err = srp_admit(path, scmd);
 	if (likely(!err)) {
 		err = srp_command_submit(ch, scmd, tag);
 		if (likely(!err))
@@ -75,6 +77,9 @@ static inline int srp_queue(struct srp_target *target, struct scsi_cmnd *scmd)
 	}
 	/* This command may have been the last of its batch. */
 	srp_channel_commit(ch);
+	if (err == -EINPROGRESS)
+		return 0;
+	srp_forget_admission(scmd);
 	return err == -EBUSY ? srp_requeue(target, scmd) : err;
 }
 
@@ -115,7 +120,7 @@ static compat_timeout_action srp_command_timed_out(struct scsi_cmnd *scmd)
 {
 	struct srp_target *target = shost_priv(scmd->device->host);
 
-	if (READ_ONCE(srp_cmd_priv(scmd)->held))
+	if (READ_ONCE(srp_cmd_priv(scmd)->hold))
 		return SCSI_EH_RESET_TIMER;
 	if (!srp_target_is_leaving(target) || !srp_target_has_session(target))
 		return srp_timed_out(scmd);

@@ -6,18 +6,20 @@
  * Locks, from the outermost. Each structure says which of its fields they guard.
  *
  *   target->mutex	Keeps the session while an error handler sleeps. Commands use RCU.
- *   srp_lu_mutex	The paths of all targets. No command takes it.
+ *   srp_lu_mutex	The paths and logical units of all targets. No command takes it.
  *   rport->mutex	The transport's own. It is never held across a login.
  *   port->lock		A local port's targets and history.
  *   ch->poll_lock	Lets one CPU at a time empty a polled CQ.
  *   ch->lock		A channel's credits and slots.
  *   ch->post_lock	A channel's doorbell. A submitter drops ch->lock for it.
+ *   lu->lock		A logical unit's blocks in doubt and reservations.
  *   target->lock	All else of one target. Taken in any context, and last.
  *
  * Work items. One may wait for another only if that is on a later queue.
  *
  *   srp_remove_wq	target->remove_work	removes the host and frees the target
- *   srp_scan_wq	target->scan_work	the first LUN scan
+ *   srp_scan_wq	target->scan_work	the first LUN scan, and probes that were cut
+ *   srp_lu_wq		lu->work		gets proof, and carries reservations over a move
  *   srp_state_wq	target->work		logs in, sends keep-alives, ends sessions
  *   srp_login_wq	conn->work		logs one further channel in
  *   srp_timer_wq	target->rport_work	starts the rport's timers during an outage
@@ -25,7 +27,7 @@
  *			target->hold_work	completes held commands
  *			ch->commit_work		posts a batch that the midlayer has left open
  *
- * The last three queues bring a disk back that reclaim may be waiting for. So they have a
+ * The last four queues bring a disk back that reclaim may be waiting for. So they have a
  * rescuer, allocate under srp_memory_enter(), and wait for no work on the system's queues.
  *
  * Timers. There is no timer but the delays of those work items, and the rport's.
@@ -33,7 +35,8 @@
  *   fast_io_fail_tmo, dev_loss_tmo	Run by the transport; retry.c says when they start.
  *   reconnect_delay			Between logins while no I/O waits; retry.c.
  *   keepalive_ms			Of silence before a keep-alive; keepalive.c.
- *   write_grace_ms			For which an unanswered write is held; hold.c.
+ *   write_grace_ms			For which an unanswered write is held; gate.c.
+ *   The life of a block in doubt	doubt.c.
  *   A command's timeout		The midlayer's. It also bounds internal commands.
  *
  * Any other time bounds one wait or one pause, and is defined in the file that waits.
@@ -158,6 +161,7 @@ struct srp_target {
 	unsigned int generation;
 	struct mutex mutex;		/* also serialises task management */
 	struct srp_owner owner;
+	atomic_t stops;			/* while above 0, new commands are requeued */
 
 	/* Constant once the first login is over. */
 	struct srp_port *port;
@@ -175,7 +179,8 @@ struct srp_target {
 	enum srp_target_state state;
 	struct srp_retry retry;
 	struct list_head held;		/* of srp_cmd_priv */
-	bool port_changed;
+	bool port_changed, luns_changed;
+	bool io_failed;			/* in this outage */
 	u64 restarts_asked, restarts_done;
 	int restart_error;
 	unsigned long login_times[SRP_FLAPPING_LOGINS];
@@ -211,7 +216,7 @@ struct srp_target {
 	bool scanning, scanned;
 	unsigned int cut_scans;
 
-	atomic_t aborts, credit_stalls;
+	atomic_t aborts, credit_stalls, proof_resets;
 	struct delayed_work work, rport_work, path_work, hold_work;
 	struct work_struct scan_work, remove_work;
 };
@@ -279,13 +284,14 @@ void srp_host_remove(struct srp_target *target);
 /* keepalive.c */
 void srp_keepalive_start(struct srp_target *target);
 unsigned long srp_keepalive_tick(struct srp_target *target, struct srp_session *session);
+bool srp_session_is_busy(const struct srp_session *session);
 bool srp_keepalive_found_loss(const struct srp_session *session);
 
 /* target.c */
 void srp_target_init(struct Scsi_Host *host, struct srp_port *port,
 		     const struct srp_options *options);
 void srp_target_start(struct srp_target *target);
-int srp_target_restart(struct srp_target *target);
+int srp_target_restart(struct srp_target *target, bool now);
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event);
 
 /* sysfs.c */

@@ -84,6 +84,7 @@ SRP_SHOW(failed_logins, false, "%u", target->failed_logins);
 SRP_SHOW(redirects, false, "%u", target->redirects);
 SRP_SHOW(reconnects, false, "%u", target->reconnects);
 SRP_SHOW(aborts, false, "%u", atomic_read(&target->aborts));
+SRP_SHOW(proof_resets, false, "%u", atomic_read(&target->proof_resets));
 SRP_SHOW(writes_held, false, "%u", target->writes_held);
 SRP_SHOW(writes_fenced, false, "%u", target->writes_fenced);
 
@@ -117,13 +118,14 @@ static ssize_t reconnect_store(struct device *dev, struct device_attribute *attr
 			       size_t count)
 {
 	char *text __free(kfree) = kmemdup_nul(buf, count, GFP_KERNEL);
-	bool wanted;
+	bool wanted, now;
 
 	if (!text)
 		return -ENOMEM;
-	if (!ib_parse_bool(strim(text), &wanted) || !wanted)
+	now = !strcasecmp(strim(text), "now");
+	if (!now && (!ib_parse_bool(strim(text), &wanted) || !wanted))
 		return -EINVAL;
-	return srp_target_restart(srp_dev_to_target(dev)) ?: count;
+	return srp_target_restart(srp_dev_to_target(dev), now) ?: count;
 }
 static DEVICE_ATTR_WO(reconnect);
 
@@ -153,6 +155,7 @@ struct attribute *srp_host_attrs[] = {
 	&dev_attr_path_pkey.attr,
 	&dev_attr_pkey.attr,
 	&dev_attr_poll_queues.attr,
+	&dev_attr_proof_resets.attr,
 	&dev_attr_reconnect.attr,
 	&dev_attr_reconnects.attr,
 	&dev_attr_redirect_chain.attr,
@@ -183,10 +186,41 @@ static ssize_t srp_identity_show(struct device *dev, struct device_attribute *at
 {
 	return sysfs_emit(buf, "%s\n", srp_path_state_name(to_scsi_device(dev)->hostdata));
 }
-static DEVICE_ATTR_RO(srp_identity);
+
+static ssize_t srp_identity_store(struct device *dev, struct device_attribute *attr,
+				  const char *buf, size_t count)
+{
+	char *text __free(kfree) = kmemdup_nul(buf, count, GFP_KERNEL);
+
+	if (!text)
+		return -ENOMEM;
+	if (strcasecmp(strim(text), "accept"))
+		return -EINVAL;
+	srp_path_accept(to_scsi_device(dev)->hostdata);
+	return count;
+}
+static DEVICE_ATTR_RW(srp_identity);
+
+static ssize_t srp_refusal_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", srp_path_refusal(to_scsi_device(dev)->hostdata) ?: "");
+}
+static DEVICE_ATTR_RO(srp_refusal);
+
+static ssize_t srp_blocks_in_doubt_show(struct device *dev, struct device_attribute *attr,
+					char *buf)
+{
+	const struct srp_path *path = to_scsi_device(dev)->hostdata;
+	struct srp_lu *lu = READ_ONCE(path->lu);
+
+	return sysfs_emit(buf, "%llu\n", lu ? srp_count_blocks_in_doubt(lu) : 0);
+}
+static DEVICE_ATTR_RO(srp_blocks_in_doubt);
 
 static struct attribute *srp_device_attrs[] = {
+	&dev_attr_srp_blocks_in_doubt.attr,
 	&dev_attr_srp_identity.attr,
+	&dev_attr_srp_refusal.attr,
 	NULL
 };
 

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The state machine: target->work opens and closes sessions; target->remove_work ends it all. */
 #include <linux/nsproxy.h>
+#include <linux/sched/signal.h>
 #include <rdma/ib_cache.h>
 
 #include "lu.h"
 
 #define SRP_MIN_COMMAND_MS	30000
+#define SRP_FORCED_DRAIN	HZ
+#define SRP_DRAIN_POLL_MS	10
 #define SRP_LONGEST_ABSENCE_S	60
 /* What the RDMA CM makes of the usual path. It does not tell us. */
 #define SRP_USUAL_ACK_TIMEOUT	19
@@ -99,6 +102,8 @@ static void srp_withdraw_session(struct srp_target *target, struct srp_session *
 	synchronize_rcu_expedited();
 	wake_up_all(&target->owner.wait);
 	srp_session_stop(session);
+	/* The rport's timers apply to these commands too. */
+	srp_requeue_unsent(target, NULL);
 }
 
 /* For a target that is leaving. */
@@ -146,8 +151,8 @@ static void srp_go_live(struct srp_target *target, const char *what)
 {
 	srp_report_login(target, KERN_INFO, what, "");
 	srp_target_announce(target, SRP_LIVE);
-	if (!READ_ONCE(target->scanned))
-		queue_work(srp_scan_wq, &target->scan_work);
+	srp_paths_resume(target);
+	queue_work(srp_scan_wq, &target->scan_work);
 }
 
 static int srp_first_login(struct srp_target *target)
@@ -236,7 +241,9 @@ static void srp_watch_session(struct srp_target *target, struct srp_session *ses
 		srp_owner_fail(&target->owner, SRP_LOSS_REPORTED, srp_no_unit_matches);
 	/* If the error handler is at work, stale internal commands can wait for the next tick. */
 	if (mutex_trylock(&target->mutex)) {
-		srp_tmf_abort_internal(session->channels[0], target->command_timeout);
+		if (srp_tmf_abort_internal(session->channels[0], target->command_timeout))
+			srp_owner_fail(&target->owner, SRP_LOSS_RESET,
+				       "the target answers neither a command nor its abort");
 		mutex_unlock(&target->mutex);
 	}
 	if (!srp_owner_failed(&target->owner))
@@ -264,8 +271,6 @@ static int srp_check_destination(struct srp_target *target, struct srp_session *
 
 static void srp_end_outage(struct srp_target *target, struct srp_session *session)
 {
-	if (memcmp(&target->known.to.gid, &target->result.end.to.gid, sizeof(union ib_gid)))
-		srp_paths_warn_of_move(target);
 	srp_publish_session(target, session);
 	srp_loss_end(target);
 	/* Either fails only if removal has begun, which then takes care of the session. */
@@ -489,25 +494,56 @@ static int srp_restart_outcome(struct srp_target *target, u64 restart)
 	return target->restarts_done < restart ? -EINPROGRESS : target->restart_error;
 }
 
+static bool srp_target_is_busy(struct srp_target *target)
+{
+	struct srp_session *session;
+
+	guard(rcu)();
+	session = rcu_dereference(target->session);
+	return session && srp_session_is_busy(session) && !srp_target_is_leaving(target);
+}
+
+/* Let the commands in flight finish, so that no write is in doubt, and empty the write caches. */
+static void srp_target_drain(struct srp_target *target, unsigned long timeout)
+{
+	unsigned long deadline = jiffies + timeout;
+
+	/* A command may have passed the stop, and not yet have reached its channel. */
+	synchronize_rcu_expedited();
+	while (srp_target_is_busy(target) && time_before(jiffies, deadline))
+		if (schedule_timeout_interruptible(msecs_to_jiffies(SRP_DRAIN_POLL_MS)))
+			return;
+	/* A command that hangs must not cost the other disks their flush. */
+	srp_paths_flush(target, time_before(jiffies, deadline - SRP_FORCED_DRAIN) ? deadline :
+				jiffies + SRP_FORCED_DRAIN);
+}
+
 /**
  * srp_target_restart() - end any session, and log in at the address that the user gave
  * @target: started
+ * @now: wait only briefly for the commands in flight, and not for their timeout
  *
  * If that login fails, recovery goes on as after a host reset, at the last good address too.
  *
  * Return: the error of that login; or -EINTR, because a restarted call would end the new session.
  */
-int srp_target_restart(struct srp_target *target)
+int srp_target_restart(struct srp_target *target, bool now)
 {
+	int err = -EINTR;
 	u64 restart;
 
-	scoped_guard(spinlock_irqsave, &target->lock)
-		restart = ++target->restarts_asked;
-	srp_target_kick(target);
-	if (wait_event_interruptible(target->owner.wait,
-				     srp_restart_outcome(target, restart) != -EINPROGRESS))
-		return -EINTR;
-	return srp_restart_outcome(target, restart);
+	atomic_inc(&target->stops);
+	srp_target_drain(target, now ? SRP_FORCED_DRAIN : target->command_timeout);
+	if (!signal_pending(current)) {
+		scoped_guard(spinlock_irqsave, &target->lock)
+			restart = ++target->restarts_asked;
+		srp_target_kick(target);
+		if (!wait_event_interruptible(target->owner.wait,
+					      srp_restart_outcome(target, restart) != -EINPROGRESS))
+			err = srp_restart_outcome(target, restart);
+	}
+	atomic_dec(&target->stops);
+	return err;
 }
 
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event)

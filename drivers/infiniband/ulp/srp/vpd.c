@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pages are those of SPC-4, 7.8.6 and 7.8.17. */
+#include <linux/jhash.h>
+
 #include "lu.h"
 
 #define HEADER_LEN	4	/* of a page, and of a designator */
 #define NAME_HEAD	2
 #define VENDOR_LEN	8
+#define LIO_NAA		0x6001405	/* the first seven digits */
 
 enum designator_type {
 	TYPE_T10	= 0x1,
@@ -13,6 +16,7 @@ enum designator_type {
 	TYPE_NAME	= 0x8,
 	TYPE_UUID	= 0xa,
 	TYPE_SERIAL	= 0x10,	/* not a designator, but page 0x80 */
+	TYPE_LUN	= 0x11,	/* nor this: where a unit without a name was found */
 };
 
 /* The length of @text without the spaces and NULs that pad it. */
@@ -91,6 +95,15 @@ int srp_identity_parse(struct srp_identity *identity, u8 page, const u8 *data, s
 	return 0;
 }
 
+/* What stands in for the identity of a unit that has none. */
+void srp_identity_of_lun(struct srp_identity *identity, u64 id_ext, u64 ioc_guid, u64 lun)
+{
+	const u64 name[] = { id_ext, ioc_guid, lun };
+
+	identity->len = 0;
+	srp_add_name(identity, TYPE_LUN, (const u8 *)name, sizeof(name));
+}
+
 static const u8 *srp_next_name(const u8 *name)
 {
 	return name + NAME_HEAD + name[1];
@@ -112,21 +125,75 @@ static int srp_find_name(const struct srp_identity *identity, const u8 *name)
 	return found;
 }
 
+/* A name that is unique by construction outranks one that holds a vendor and a model. */
+static int srp_name_rank(const u8 *name)
+{
+	if (name[0] == TYPE_NAA || name[0] == TYPE_EUI || name[0] == TYPE_UUID)
+		return 3;
+	return name[0] == TYPE_NAME ? 2 : 1;
+}
+
 /*
- * New firmware may add or drop a type of name. But one name in common is not
- * enough if another differs: LIO makes its NAA from only the hex digits of the serial.
+ * LIO makes its NAA from only the hex digits of the serial, so different disks can have the same.
+ * The whole serial ends its T10 designator, behind a colon. Returns its length, or 0 if not LIO.
  */
+static size_t srp_lio_serial(const struct srp_identity *identity, const u8 **serial)
+{
+	const u8 *name, *end = identity->bytes + identity->len;
+	bool lio = false;
+	size_t len = 0;
+
+	for (name = identity->bytes; name < end; name = srp_next_name(name)) {
+		const u8 *text = name + NAME_HEAD, *at = text + name[1];
+
+		if (name[0] == TYPE_NAA && name[1] >= 4)
+			lio |= get_unaligned_be32(text) >> 4 == LIO_NAA;
+		if (name[0] != TYPE_T10)
+			continue;
+		while (at > text && at[-1] != ':')
+			at--;
+		*serial = at;
+		len = at > text ? text + name[1] - at : 0;
+	}
+	return lio ? len : 0;
+}
+
+/* New firmware may add, drop or change a weak name, so the strongest kind in common decides. */
 bool srp_identity_matches(const struct srp_identity *known, const struct srp_identity *seen)
 {
-	const u8 *name, *end = known->bytes + known->len;
-	bool shared = false;
+	const u8 *name, *end = known->bytes + known->len, *known_serial, *seen_serial;
+	size_t known_len = srp_lio_serial(known, &known_serial);
+	size_t seen_len = srp_lio_serial(seen, &seen_serial);
+	bool equal = false;
+	int rank = 0;
 
 	for (name = known->bytes; name < end; name = srp_next_name(name)) {
 		int found = srp_find_name(seen, name);
 
-		if (found < 0)
-			return false;
-		shared |= found;
+		if (!found || srp_name_rank(name) < rank)
+			continue;
+		equal = found > 0 && (equal || srp_name_rank(name) > rank);
+		rank = srp_name_rank(name);
 	}
-	return shared;
+	return equal && (!known_len || !seen_len ||
+			 (known_len == seen_len && !memcmp(known_serial, seen_serial, seen_len)));
+}
+
+/* The same on all paths to a unit, in whatever order they list its names. */
+u32 srp_identity_hash(const struct srp_identity *identity)
+{
+	const u8 *name, *end = identity->bytes + identity->len;
+	u32 hash = 0;
+	int rank = 0;
+
+	for (name = identity->bytes; name < end; name = srp_next_name(name)) {
+		/* Among the strongest names, nearly every target has an NAA. */
+		int weight = srp_name_rank(name) + (name[0] == TYPE_NAA);
+		u32 own = jhash(name, NAME_HEAD + name[1], 0);
+
+		if (weight >= rank)
+			hash = weight > rank ? own : min(hash, own);
+		rank = max(rank, weight);
+	}
+	return hash;
 }

@@ -12,9 +12,12 @@
 #include "../trace.h"
 #include "io.h"
 
+#define CDB_FUA	0x08
+
 /* The IU starts out zeroed, and keeps what is the same as in the slot's last command. */
-static void srp_fill_header(struct srp_slot *slot, const struct scsi_cmnd *scmd)
+static void srp_fill_header(struct srp_slot *slot, struct scsi_cmnd *scmd)
 {
+	const struct srp_request *request = scsi_cmd_priv(scmd);
 	struct srp_cmd *cmd = slot->iu.data;
 
 	cmd->opcode = SRP_CMD;
@@ -28,6 +31,8 @@ static void srp_fill_header(struct srp_slot *slot, const struct scsi_cmnd *scmd)
 	}
 	/* The midlayer pads a shorter CDB with zeroes. */
 	memcpy(cmd->cdb, scmd->cmnd, sizeof(cmd->cdb));
+	if (unlikely(request->fua))
+		cmd->cdb[1] |= CDB_FUA;
 }
 
 static int srp_build_command(struct srp_channel *ch, struct srp_slot *slot, struct scsi_cmnd *scmd,

@@ -8,6 +8,7 @@
 /* A slot is free when it waits for neither its response nor its SEND. */
 struct srp_internal_slot {
 	bool unanswered, send_pending;
+	bool tmf;
 	struct srp_internal *cmd;	/* NULL if nobody wants the outcome any more */
 	unsigned long sent_at;
 	u64 tag, lun;
@@ -31,7 +32,7 @@ static void srp_internal_register(struct srp_channel *ch)
 	struct ib_reg_wr reg = {
 		.wr = { .opcode = IB_WR_REG_MR, .wr_cqe = &ch->unsignaled_cqe },
 		.mr = ch->internal->mr,
-		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ,
 	};
 	struct srp_buffer buffers = srp_ring_buffer(&ch->internal->buffers, 0);
 	struct scatterlist sg;
@@ -163,9 +164,12 @@ static u32 srp_internal_describe(struct srp_channel *ch, struct srp_cmd *iu, uns
 	const struct ib_mr *mr = ch->internal->mr;
 
 	ib_dma_sync_single_for_cpu(ch->device, buffer.dma, cmd->len, DMA_BIDIRECTIONAL);
-	memset(buffer.data, 0, cmd->len);
+	if (cmd->data_out)
+		memcpy(buffer.data, cmd->data, cmd->len);
+	else
+		memset(buffer.data, 0, cmd->len);
 	ib_dma_sync_single_for_device(ch->device, buffer.dma, cmd->len, DMA_BIDIRECTIONAL);
-	iu->buf_fmt = SRP_DATA_DESC_DIRECT;
+	iu->buf_fmt = SRP_DATA_DESC_DIRECT << (cmd->data_out ? 4 : 0);
 	descriptor->va = cpu_to_be64(mr ? mr->iova + index * SRP_INTERNAL_DATA_LEN : buffer.dma);
 	descriptor->key = cpu_to_be32(mr ? mr->rkey : ch->global_rkey);
 	descriptor->len = cpu_to_be32(cmd->len);
@@ -178,7 +182,16 @@ static u32 srp_internal_build(struct srp_channel *ch, const struct srp_internal_
 {
 	const struct srp_internal *cmd = slot->cmd;
 
-	memset(iu, 0, sizeof(*iu));
+	memset(iu, 0, SRP_MIN_IU_LEN);
+	if (cmd->tmf) {
+		struct srp_tsk_mgmt *tmf = (void *)iu;
+
+		tmf->opcode = SRP_TSK_MGMT;
+		tmf->tag = slot->tag;
+		tmf->tsk_mgmt_func = cmd->tmf;
+		int_to_scsilun(cmd->lun, &tmf->lun);
+		return sizeof(*tmf);
+	}
 	iu->opcode = SRP_CMD;
 	iu->tag = slot->tag;
 	int_to_scsilun(cmd->lun, &iu->lun);
@@ -239,7 +252,9 @@ int srp_internal_send(struct srp_channel *ch, struct srp_internal *cmd)
 	slot->tag += SRP_TAG_GENERATION;
 	slot->lun = cmd->lun;
 	slot->sent_at = jiffies;
+	slot->tmf = cmd->tmf;
 	srp_internal_post(ch, slot);
+	cmd->batch = ch->batches;
 	return 0;
 }
 
@@ -266,13 +281,18 @@ static void srp_internal_store(struct srp_channel *ch, struct srp_internal *cmd,
 	struct srp_buffer buffer = srp_ring_buffer(&ch->internal->buffers, rsp->tag & INDEX_MASK);
 	struct srp_result result;
 
-	if (srp_check_rsp(&result, rsp, len, false, cmd->len) || result.code)
+	if (srp_check_rsp(&result, rsp, len, cmd->data_out, cmd->len))
+		return;
+	if (cmd->tmf)
+		cmd->status = result.has_code && !result.code ? SAM_STAT_GOOD :
+								SAM_STAT_CHECK_CONDITION;
+	if (cmd->tmf || result.code)
 		return;
 	cmd->status = result.status;
 	if (result.sense_len)
 		memcpy_and_pad(cmd->sense, sizeof(cmd->sense), result.sense, result.sense_len, 0);
 	cmd->len -= result.residual;
-	if (!cmd->len)
+	if (!cmd->len || cmd->data_out)
 		return;
 	ib_dma_sync_single_for_cpu(ch->device, buffer.dma, cmd->len, DMA_BIDIRECTIONAL);
 	memcpy(cmd->data, buffer.data, cmd->len);
@@ -297,14 +317,14 @@ bool srp_internal_received(struct srp_channel *ch, const struct srp_rsp *rsp, u3
 	return true;
 }
 
-/* Find an internal command that has gone unanswered for @age. */
+/* Find an internal command that has gone unanswered for @age. A reset may take any time. */
 bool srp_internal_find_stale(struct srp_channel *ch, unsigned long age, u64 *lun, u64 *tag)
 {
 	struct srp_internal_slot *slot;
 
 	lockdep_assert_held(&ch->lock);
 	srp_for_each_internal(slot, ch) {
-		if (slot->unanswered && time_after(jiffies, slot->sent_at + age)) {
+		if (slot->unanswered && !slot->tmf && time_after(jiffies, slot->sent_at + age)) {
 			*lun = slot->lun;
 			*tag = slot->tag;
 			return true;

@@ -202,6 +202,7 @@ struct srp_request {
 	/* Takes the place of scsi_done() if the command has failed, or is @watched. */
 	void (*done)(struct scsi_cmnd *scmd);
 	bool watched;
+	bool fua;		/* to be added to its CDB */
 };
 
 enum srp_slot_state {
@@ -492,7 +493,8 @@ bool srp_send_keepalive(struct srp_channel *ch, bool pause);
 bool srp_tmf_abort(struct srp_channel *ch, const struct scsi_cmnd *scmd);
 bool srp_tmf_reset_lu(struct srp_channel *ch, const struct scsi_device *sdev);
 bool srp_tmf_await_release(struct srp_channel *ch);
-void srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age);
+void srp_tmf_lu_was_reset(struct srp_channel *ch, const struct scsi_device *sdev, u32 batch);
+int srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age);
 bool srp_channel_has_commands(struct srp_channel *ch, const struct scsi_device *sdev);
 
 /*
@@ -504,12 +506,16 @@ bool srp_channel_has_commands(struct srp_channel *ch, const struct scsi_device *
 
 struct srp_internal {
 	u64 lun;
+	u8 tmf;			/* if not 0, this is a task management function, with no CDB */
 	u8 cdb[10];
-	u8 *data;		/* NULL, or where up to SRP_INTERNAL_DATA_LEN bytes are to go */
-	u32 len;		/* of @data; afterwards, of what came */
+	bool data_out;
+	u8 *data;		/* NULL, or up to SRP_INTERNAL_DATA_LEN bytes */
+	u32 len;		/* of @data; afterwards, of what was moved */
 	void (*done)(struct srp_internal *cmd);	/* called under the channel's lock */
 
-	u8 status;		/* TASK ABORTED also stands for a bad or missing response */
+	u32 batch;		/* the channel's commands up to this batch were sent before it */
+	/* TASK ABORTED also stands for a bad or no response; CHECK CONDITION for a refused TMF. */
+	u8 status;
 	u8 sense[SCSI_SENSE_BUFFERSIZE];
 };
 

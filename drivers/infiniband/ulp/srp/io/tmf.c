@@ -6,6 +6,7 @@
 #include "io.h"
 
 #define SRP_TMF_TIMEOUT	(5 * HZ)
+#define TMF_FAILED	5	/* the response code */
 
 static bool srp_tmf_is_over(const void *channel)
 {
@@ -14,7 +15,7 @@ static bool srp_tmf_is_over(const void *channel)
 	return !READ_ONCE(ch->tmf.waiting) || srp_owner_failed(ch->owner);
 }
 
-/* Returns 0, -EIO if the target refuses, or -ETIMEDOUT if it says nothing. */
+/* Returns 0; -ESRCH if the target says "failed"; -EIO for another refusal; or -ETIMEDOUT. */
 static int srp_tmf_execute(struct srp_channel *ch, u8 function, u64 lun, u64 task_tag)
 {
 	const char *name = function == SRP_TSK_ABORT_TASK ? "abort" : "LUN reset";
@@ -35,7 +36,7 @@ static int srp_tmf_execute(struct srp_channel *ch, u8 function, u64 lun, u64 tas
 	if (result->has_code && !result->code)
 		return 0;
 	srp_warn_limited(ch->owner, "%s refused, with code %#x", name, result->code);
-	return -EIO;
+	return result->code == TMF_FAILED ? -ESRCH : -EIO;
 }
 
 /* The commands whose result is known, but whose memory the HCA may still hold. */
@@ -94,12 +95,16 @@ static struct srp_slot *srp_find_unanswered(struct srp_channel *ch, const struct
 	return NULL;
 }
 
-/* Returns true if the target no longer has @scmd. */
+/*
+ * Returns true if @scmd is cancelled. LIO and SCST answer "failed" for a command that somebody's
+ * reset has made vanish. To escalate would answer that reset with another. So a disk's command is
+ * then treated like one that has lost its connection: it loses its key, and may be in doubt.
+ */
 bool srp_tmf_abort(struct srp_channel *ch, const struct scsi_cmnd *scmd)
 {
 	struct srp_slot *slot;
-	bool aborted;
 	u64 tag;
+	int err;
 
 	scoped_guard(spinlock_bh, &ch->lock) {
 		slot = srp_find_unanswered(ch, scmd);
@@ -110,31 +115,35 @@ bool srp_tmf_abort(struct srp_channel *ch, const struct scsi_cmnd *scmd)
 			return false;
 		tag = slot->tag;
 	}
-	aborted = !srp_tmf_execute(ch, SRP_TSK_ABORT_TASK, scmd->device->lun, tag);
+	err = srp_tmf_execute(ch, SRP_TSK_ABORT_TASK, scmd->device->lun, tag);
 
 	guard(spinlock_bh)(&ch->lock);
 	/* A response may have overtaken the abort, which serves as well. */
 	slot = srp_find_unanswered(ch, scmd);
-	if (slot && aborted)
-		srp_command_cancel(ch, slot, DID_ABORT << 16);
-	return !slot || aborted;
+	if (!slot)
+		return true;
+	if (err && (err != -ESRCH || scmd->device->type != TYPE_DISK))
+		return false;
+	srp_command_cancel(ch, slot, err ? SRP_UNANSWERED : DID_ABORT << 16);
+	return true;
 }
 
 /*
  * End the internal commands that have waited for @age. Any answer to the abort will do:
  * another initiator's reset may have dropped the command, and the buffer is our own.
+ * Returns 0, or -ETIMEDOUT if there is no answer.
  */
-void srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age)
+int srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age)
 {
 	u64 lun, tag;
 
 	for (;;) {
 		scoped_guard(spinlock_bh, &ch->lock) {
 			if (ch->tmf.waiting || !srp_internal_find_stale(ch, age, &lun, &tag))
-				return;
+				return 0;
 		}
 		if (srp_tmf_execute(ch, SRP_TSK_ABORT_TASK, lun, tag) == -ETIMEDOUT)
-			return;
+			return -ETIMEDOUT;
 		scoped_guard(spinlock_bh, &ch->lock)
 			srp_internal_dropped(ch, lun, tag);
 	}
@@ -156,20 +165,27 @@ bool srp_channel_has_commands(struct srp_channel *ch, const struct scsi_device *
 	return false;
 }
 
-/* Returns true if the target no longer has any of this channel's commands for @sdev. */
-bool srp_tmf_reset_lu(struct srp_channel *ch, const struct scsi_device *sdev)
+/* The target has confirmed a reset that followed @batch. Cancel the commands that it has ended. */
+void srp_tmf_lu_was_reset(struct srp_channel *ch, const struct scsi_device *sdev, u32 batch)
 {
-	u32 i;
+	struct srp_slot *slot;
 
-	if (srp_tmf_execute(ch, SRP_TSK_LUN_RESET, sdev->lun, 0))
-		return false;
 	guard(spinlock_bh)(&ch->lock);
 	/* The keep-alive is a command to LUN 0. */
 	if (!sdev->lun)
 		WRITE_ONCE(ch->keepalive.unanswered, 0);
 	srp_internal_dropped(ch, sdev->lun, 0);
-	for (i = 0; i < ch->limits.queue_size; i++)
-		if (srp_slot_waits_for(&ch->slots[i], sdev))
-			srp_command_cancel(ch, &ch->slots[i], DID_RESET << 16);
+	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++)
+		if (srp_slot_waits_for(slot, sdev) && (s32)(slot->batch - batch) <= 0)
+			srp_command_cancel(ch, slot, DID_RESET << 16);
+}
+
+/* Returns true if the target no longer has any of this channel's commands for @sdev. */
+bool srp_tmf_reset_lu(struct srp_channel *ch, const struct scsi_device *sdev)
+{
+	if (srp_tmf_execute(ch, SRP_TSK_LUN_RESET, sdev->lun, 0))
+		return false;
+	/* The midlayer sends no command while it resets. */
+	srp_tmf_lu_was_reset(ch, sdev, READ_ONCE(ch->batches));
 	return true;
 }
