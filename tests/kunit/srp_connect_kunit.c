@@ -376,7 +376,7 @@ static void cancelled_reconnect_asks_no_further(struct kunit *test)
 
 static int connect_with_standbys(const struct srp_destination *known)
 {
-	fake.options.standby = (struct srp_standbys) { { GID(5), GID(6) }, 2 };
+	fake.login.standby = (struct srp_standbys) { { GID(5), GID(6) }, 2 };
 	return srp_connect_target(&fake.conn, &given, known);
 }
 

@@ -49,7 +49,7 @@ static bool srp_command_blocks(struct srp_blocks *blocks, struct scsi_cmnd *scmd
  */
 static u64 srp_signature(struct scsi_cmnd *scmd)
 {
-	bool cloned = scsi_cmd_to_rq(scmd)->cmd_flags & REQ_FAILFAST_TRANSPORT;
+	bool cloned = srp_is_multipath_io(scmd);
 	u64 signature = siphash_3u64(scmd->cmnd[0], cloned ? 0 : (uintptr_t)scmd,
 				     cloned ? 0 : scmd->jiffies_at_alloc, &srp_signature_key);
 	struct sg_mapping_iter iter;

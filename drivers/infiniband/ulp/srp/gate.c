@@ -8,6 +8,7 @@
 #include "lu.h"
 
 #define SRP_BUSY_PAUSE_MS	10
+#define SRP_SLOW_CHECK		(HZ / 2)	/* a path that takes longer is in trouble */
 #define SRP_ASK_AGAIN		(HZ / 10)
 #define ASC_LUN_NOT_SUPPORTED	0x25
 #define ASC_CONDITIONS_CHANGED	0x3f
@@ -37,8 +38,9 @@ static bool srp_has_waited(const struct srp_path *path, struct scsi_cmnd *scmd,
 {
 	unsigned long time = (unsigned long)timeouts * scsi_cmd_to_rq(scmd)->timeout;
 
+	/* dm-multipath makes a new command each time that we refuse one. */
 	return time_after(jiffies, path->unchecked_since + time) &&
-	       time_after(jiffies, scmd->jiffies_at_alloc + time);
+	       (srp_is_multipath_io(scmd) || time_after(jiffies, scmd->jiffies_at_alloc + time));
 }
 
 /* A requeued command has no timer. Returns the host status to end it with, or DID_OK. */
@@ -50,6 +52,8 @@ static u8 srp_unchecked_status(struct srp_path *path, struct scsi_cmnd *scmd)
 	/* The error handler has a timer of its own. */
 	if (scmd->submitter != SUBMITTED_BY_BLOCK_LAYER)
 		return DID_OK;
+	if (srp_is_multipath_io(scmd))
+		return srp_has_waited(path, scmd, 1) ? DID_TRANSPORT_FAILFAST : DID_OK;
 	/* This starts the error handler, which resets the host. No other unit would suffer. */
 	if (!READ_ONCE(path->target->in_use) && srp_has_waited(path, scmd, 1))
 		return DID_TIME_OUT;
@@ -155,6 +159,10 @@ int srp_admit(struct srp_path *path, struct scsi_cmnd *scmd)
 {
 	int err = srp_admit_to_path(path, scmd);
 
+	if (err == -EBUSY)
+		return srp_fail_over(scmd, READ_ONCE(path->unchecked_since) + SRP_SLOW_CHECK,
+				     true) ?:
+		       err;
 	/* The scan and the error handler write nothing, and must not be held. */
 	if (err || !path->lu || scmd->submitter != SUBMITTED_BY_BLOCK_LAYER ||
 	    srp_only_describes(scmd))
@@ -233,6 +241,9 @@ static bool srp_heed_sense(struct srp_path *path, struct scsi_cmnd *scmd, bool a
 	if (!scsi_command_normalize_sense(scmd, &sense))
 		return false;
 	guard(spinlock_irqsave)(&path->target->lock);
+	if (sense.sense_key == NOT_READY || sense.sense_key == HARDWARE_ERROR ||
+	    sense.sense_key == ABORTED_COMMAND)
+		WRITE_ONCE(path->failed_at, jiffies);
 	/* LIO reports a change of LUNs on every unit but the one that was swapped. */
 	if (sense.sense_key == UNIT_ATTENTION && sense.asc == ASC_CONDITIONS_CHANGED &&
 	    sense.ascq == ASCQ_LUNS_CHANGED) {
@@ -259,6 +270,8 @@ void srp_command_done(struct scsi_cmnd *scmd)
 		srp_reservation_observe(path, scmd);
 	if (scmd->result == SAM_STAT_CHECK_CONDITION)
 		busy = srp_heed_sense(path, scmd, priv->request.fua);
+	else if (host_byte(scmd->result) != DID_OK)
+		WRITE_ONCE(path->failed_at, jiffies);
 	srp_forget_admission(scmd);
 
 	if (scmd->result == SRP_UNANSWERED) {

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Faults that no event reports and no command's timeout covers. All runs in target->work. */
-#include "srp.h"
+#include "lu.h"
 
 #define SRP_LONGEST_TICK	(5UL * HZ)
 /* While a host is removed, a slow flush may finish, but a dead target must not hold it up. */
 #define SRP_REMOVAL_SILENCE	(10 * HZ)
+/* Under multipath, silence is looked into so soon, and is trouble after two retransmissions. */
+#define SRP_MULTIPATH_TICK	(HZ / 2)
+#define SRP_OVERDUE_MS		4400
 #define SRP_MAX_BACKOFF		10
 
 /* For each new session. */
@@ -26,15 +29,15 @@ bool srp_session_is_busy(const struct srp_session *session)
 /* In jiffies; 0 for no keep-alive. */
 static unsigned long srp_keepalive_interval(const struct srp_target *target)
 {
-	unsigned long interval = msecs_to_jiffies(target->options.keepalive_ms);
+	unsigned long interval = msecs_to_jiffies(READ_ONCE(target->options.keepalive_ms));
 
 	return target->keepalive.removing ? min_not_zero(interval, (unsigned long)HZ) : interval;
 }
 
 /* An unanswered keep-alive keeps its credit, so each further one waits twice as long. */
-static bool srp_keepalive_is_due(const struct srp_target *target, const struct srp_channel *ch)
+static bool srp_keepalive_is_due(const struct srp_target *target, const struct srp_channel *ch,
+				 unsigned long interval)
 {
-	unsigned long interval = srp_keepalive_interval(target);
 	u32 unanswered = min_t(u32, READ_ONCE(ch->keepalive.unanswered), SRP_MAX_BACKOFF);
 
 	return time_after_eq(jiffies, target->keepalive.quiet_since + interval) &&
@@ -45,12 +48,14 @@ static bool srp_keepalive_is_due(const struct srp_target *target, const struct s
 /*
  * Only the HCA judges a keep-alive: once that has its acknowledgment the path works, however
  * long the logical unit takes. A command in flight has its own timeout, and might outlast an
- * outage that a keep-alive would not. So by default only an idle connection gets one.
+ * outage that a keep-alive would not. So by default a busy connection gets one only if all its
+ * commands can fail over.
  */
 static void srp_keep_alive(struct srp_target *target, struct srp_session *session)
 {
 	struct srp_keepalive *keepalive = &target->keepalive;
-	bool under_io = target->options.keepalive_under_io || keepalive->removing;
+	bool under_io = READ_ONCE(target->options.keepalive_under_io) || keepalive->removing;
+	unsigned long interval = srp_keepalive_interval(target);
 	u32 i, received = 0;
 
 	for (i = 0; i < session->pool->count; i++)
@@ -61,14 +66,32 @@ static void srp_keep_alive(struct srp_target *target, struct srp_session *sessio
 	if (received != keepalive->received) {
 		keepalive->received = received;
 		keepalive->quiet_since = jiffies;
-	} else if (keepalive->removing &&
-		   time_after_eq(jiffies, keepalive->quiet_since + SRP_REMOVAL_SILENCE)) {
-		srp_owner_fail(&target->owner, SRP_LOSS_SUSPECTED, "no answer to a keep-alive");
-	} else if (srp_keepalive_is_due(target, session->channels[0]) &&
-		   (under_io || !srp_session_is_busy(session)) &&
-		   srp_send_keepalive(session->channels[0], !under_io)) {
-		keepalive->sent_at = jiffies;
+		return;
 	}
+	if (keepalive->removing &&
+	    time_after_eq(jiffies, keepalive->quiet_since + SRP_REMOVAL_SILENCE)) {
+		srp_owner_fail(&target->owner, SRP_LOSS_SUSPECTED, "no answer to a keep-alive");
+		return;
+	}
+	if (srp_session_is_busy(session)) {
+		if (srp_session_is_dispensable(target, session))
+			interval = min_t(unsigned long, interval, SRP_MULTIPATH_TICK);
+		else if (!under_io)
+			return;
+	}
+	if (srp_keepalive_is_due(target, session->channels[0], interval) &&
+	    srp_send_keepalive(session->channels[0], !under_io))
+		keepalive->sent_at = jiffies;
+}
+
+/* Whether the HCA has sent the keep-alive twice more, and still has no acknowledgment. */
+bool srp_keepalive_is_overdue(const struct srp_target *target, const struct srp_session *session)
+{
+	u32 ms = 2 * target->hca_retry_ms / (target->options.tl_retry_count + 1);
+
+	return READ_ONCE(session->channels[0]->keepalive.unacked) &&
+	       time_after(jiffies, target->keepalive.sent_at +
+			  msecs_to_jiffies(max_t(u32, ms + ms / 64, SRP_OVERDUE_MS)));
 }
 
 /* Whether a session that has failed would still seem to work without the keep-alive. */
@@ -128,5 +151,10 @@ unsigned long srp_keepalive_tick(struct srp_target *target, struct srp_session *
 	srp_check_credits(target, session);
 	if (srp_keepalive_interval(target))
 		srp_keep_alive(target, session);
-	return min_not_zero(srp_keepalive_interval(target), SRP_LONGEST_TICK);
+	if (!target->multipathed)
+		return min_not_zero(srp_keepalive_interval(target), SRP_LONGEST_TICK);
+	/* A fail-over may be only a moment away. */
+	if (target->trouble == SRP_CUT || READ_ONCE(session->channels[0]->keepalive.unacked))
+		return SRP_MULTIPATH_TICK / 10;
+	return min_not_zero(srp_keepalive_interval(target), (unsigned long)SRP_MULTIPATH_TICK);
 }

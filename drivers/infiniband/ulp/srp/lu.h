@@ -50,6 +50,13 @@ static inline bool srp_writes_blocks(struct scsi_cmnd *scmd)
 	return srp_cdb_blocks(&blocks, scmd->cmnd, srp_direction(scmd));
 }
 
+static inline bool srp_is_multipath_io(struct scsi_cmnd *scmd)
+{
+	struct request *rq = scsi_cmd_to_rq(scmd);
+
+	return !blk_rq_is_passthrough(rq) && (rq->cmd_flags & REQ_FAILFAST_TRANSPORT);
+}
+
 /* A path checker sends these. They must not wait for a unit's sake, and cost nothing if cut. */
 static inline bool srp_is_path_check(const struct scsi_cmnd *scmd)
 {
@@ -111,6 +118,9 @@ enum srp_verdict {
 	SRP_LU_ABSENT,		/* the target has nothing at this LUN */
 };
 
+#define SRP_PR_APTPL		0x01
+#define SRP_PR_ALL_TG_PT	0x04
+
 /* What this host has done to a unit's reservations through one path. */
 struct srp_reservation {
 	union ib_gid gid;		/* the target port at which the rest is true */
@@ -147,6 +157,12 @@ struct srp_path {
 	bool probe_cut;			/* this outage has come in the middle of that */
 	bool reprobe;			/* and has failed I/O, so sd may have wrong ones */
 	bool no_fua;			/* the unit has refused a FUA that we added */
+	unsigned long failed_at;	/* when dm or multipathd may last have failed the path */
+	bool failed_over;		/* we did that, before any timer had expired */
+	unsigned long missed_until;	/* the latest that the path's timers would have started */
+	bool test_wanted;		/* by a sibling: a TEST UNIT READY, as evidence */
+	unsigned long test_wanted_at;
+	unsigned long ready_since, ready_at;	/* when the last good one was sent, and answered */
 	unsigned int attention_count;
 	u8 attentions[SRP_PATH_ATTENTIONS][SCSI_SENSE_BUFFERSIZE];
 
@@ -166,13 +182,14 @@ struct srp_path {
 	/* Guarded by srp_lu_mutex. */
 	struct list_head target_entry;	/* empty once the device has gone */
 	union ib_gid scanned_gid;
+	const void *holder;		/* who has claimed the disk, such as dm; or NULL */
 	const char *announced;		/* the refusal that the admin was last told of */
 	bool asking, answered;		/* @inquiry's completion sets the second */
 	unsigned int asked_epoch;
 	unsigned int failures;		/* of INQUIRYs in a row */
 	unsigned long not_before;	/* for the next INQUIRY */
 	u8 page;			/* that has the identity */
-	struct srp_internal inquiry;
+	struct srp_internal inquiry;	/* or that TEST UNIT READY */
 	u8 inquiry_data[SRP_INTERNAL_DATA_LEN];
 };
 
@@ -254,6 +271,7 @@ bool srp_path_is_usable(const struct srp_path *path);
 struct srp_path *srp_path_get(struct srp_path *path);
 void srp_path_put(struct srp_path *path);
 void srp_path_release(struct kref *ref);
+void srp_path_read_holder(struct srp_path *path);
 bool srp_read_sense(const struct srp_internal *cmd, struct scsi_sense_hdr *sense);
 bool srp_keep_attention(struct srp_path *path, const struct srp_internal *cmd);
 int srp_path_execute(struct srp_path *path, struct srp_internal *cmd, long timeout);
@@ -284,6 +302,13 @@ int srp_reservation_admit(struct srp_path *path, struct scsi_cmnd *scmd);
 void srp_reservation_observe(struct srp_path *path, struct scsi_cmnd *scmd);
 void srp_reservation_attach(struct srp_path *path);
 void srp_reservation_accept(struct srp_path *path);
+
+/* failover.c */
+int srp_fail_over(struct scsi_cmnd *scmd, unsigned long since, bool checks_too);
+void srp_find_maps(struct srp_target *target);
+bool srp_session_is_dispensable(struct srp_target *target, struct srp_session *session);
+bool srp_siblings_can_take_over(struct srp_target *target, unsigned long since);
+bool srp_siblings_are_missed(struct srp_target *target);
 
 /* lu.c */
 int srp_lu_join(struct srp_path *path, const struct srp_identity *identity, bool named);

@@ -12,7 +12,6 @@
 
 #include "options.h"
 
-#define SRP_KEEPALIVE_MS	5000
 #define SHOWN_MAX	40	/* characters of bad input quoted in a message */
 #define QUOTE_LEN	(4 * SHOWN_MAX + 1)
 
@@ -240,7 +239,7 @@ static const struct option *srp_find_setting(const char *name)
 }
 
 /**
- * srp_parse_setting() - parse one value, for a module parameter
+ * srp_parse_setting() - parse one value, for a module parameter or a file of a host
  * @name: of an option, or "max_copy_data"
  * @value: of that option's type; may be changed even by a failure
  * @text: the value, with any spaces around it; destroyed
@@ -381,10 +380,7 @@ int srp_parse_options(struct srp_options *options, char *text, const struct srp_
 		__set_bit(index, &given);
 		options->has_timeouts |= known_options[index].kind == OPTION_TIMEOUT;
 	}
-	if (options->keepalive_ms == SRP_KEEPALIVE_AUTO)
-		options->keepalive_ms = SRP_KEEPALIVE_MS;
-	else
-		options->keepalive_under_io = options->keepalive_ms;
+	srp_set_keepalive(options, options->keepalive_ms);
 	if (given)
 		return srp_check_complete(options, given, message);
 	strscpy(message, "the line is empty", SRP_MESSAGE_LEN);

@@ -16,6 +16,7 @@
 #define SRP_MAX_ACK_TIMEOUT_MS	60000
 #define SRP_MAX_KEEPALIVE_MS	3600000
 #define SRP_KEEPALIVE_AUTO	U32_MAX
+#define SRP_KEEPALIVE_MS	5000
 #define SRP_MAX_COPY_LEN	32768
 #define SRP_MAX_STANDBYS	8
 #define SRP_MESSAGE_LEN		192
@@ -97,6 +98,12 @@ struct srp_options {
 static inline bool srp_uses_rdma_cm(const struct srp_options *options)
 {
 	return options->dest.ss_family != AF_UNSPEC;
+}
+
+static inline void srp_set_keepalive(struct srp_options *options, u32 ms)
+{
+	options->keepalive_ms = ms == SRP_KEEPALIVE_AUTO ? SRP_KEEPALIVE_MS : ms;
+	options->keepalive_under_io = ms && ms != SRP_KEEPALIVE_AUTO;
 }
 
 static inline const char *srp_fence_name(enum srp_write_fence fence)

@@ -135,6 +135,25 @@ static void srp_judge_inquiry(struct srp_path *path)
 		srp_give_verdict(path, SRP_LU_DIFFERENT);
 }
 
+/* A unit that is ALUA standby, unavailable or in transition does not say GOOD. */
+static void srp_judge_test(struct srp_path *path)
+{
+	if (srp_keep_attention(path, &path->inquiry)) {
+		path->not_before = jiffies + SRP_INQUIRY_PAUSE;
+		return;
+	}
+	srp_path_read_holder(path);
+	guard(spinlock_irqsave)(&path->target->lock);
+	path->test_wanted = false;
+	if (path->inquiry.status == SAM_STAT_GOOD) {
+		path->ready_since = path->asked_at;
+		path->ready_at = jiffies;
+	} else if (path->inquiry.status != SAM_STAT_BUSY &&
+		   path->inquiry.status != SAM_STAT_TASK_SET_FULL) {
+		WRITE_ONCE(path->failed_at, jiffies);
+	}
+}
+
 static void srp_inquiry_done(struct srp_internal *cmd)
 {
 	struct srp_path *path = container_of(cmd, struct srp_path, inquiry);
@@ -148,11 +167,13 @@ static void srp_inquiry_done(struct srp_internal *cmd)
 static int srp_send_inquiry(struct srp_path *path)
 {
 	struct srp_target *target = path->target;
+	bool test;
 	int err;
 
 	scoped_guard(spinlock_irqsave, &target->lock) {
-		if (path->asking || path->checked ||
-		    (!path->wanted && path->failures >= SRP_UNASKED_TRIES))
+		test = path->checked;
+		if (path->asking || (test ? !path->test_wanted :
+					    !path->wanted && path->failures >= SRP_UNASKED_TRIES))
 			return -ENOENT;
 		if (time_before(jiffies, path->not_before))
 			return -ETIME;
@@ -162,12 +183,17 @@ static int srp_send_inquiry(struct srp_path *path)
 	path->answered = false;
 	path->inquiry = (struct srp_internal) {
 		.lun = path->sdev->lun,
-		.cdb = { INQUIRY, 1, path->page },
-		.data = path->inquiry_data,
-		.len = sizeof(path->inquiry_data),
+		.cdb = { TEST_UNIT_READY },
 		.done = srp_inquiry_done,
 	};
-	put_unaligned_be16(path->inquiry.len, path->inquiry.cdb + 3);
+	if (!test) {
+		path->inquiry.cdb[0] = INQUIRY;
+		path->inquiry.cdb[1] = 1;
+		path->inquiry.cdb[2] = path->page;
+		path->inquiry.data = path->inquiry_data;
+		path->inquiry.len = sizeof(path->inquiry_data);
+		put_unaligned_be16(path->inquiry.len, path->inquiry.cdb + 3);
+	}
 	err = srp_internal_send(target->internal_ch, &path->inquiry);
 	if (err)
 		return err;
@@ -226,7 +252,10 @@ void srp_path_work(struct work_struct *work)
 			if (!path->asking || !smp_load_acquire(&path->answered))
 				continue;
 			path->asking = false;
-			srp_judge_inquiry(path);
+			if (path->inquiry.cdb[0] == INQUIRY)
+				srp_judge_inquiry(path);
+			else
+				srp_judge_test(path);
 		}
 		if (target->internal_ch && srp_send_inquiries(target))
 			queue_delayed_work(srp_timer_wq, &target->path_work,
@@ -460,6 +489,9 @@ int srp_path_create(struct scsi_device *sdev)
 	path->verdict = SRP_LU_NAMELESS;
 	path->checked = true;
 	path->probed_at = jiffies - SRP_PROBE_TIME;
+	path->failed_at = jiffies;
+	path->ready_since = jiffies;
+	path->ready_at = jiffies;
 	kref_init(&path->ref);
 	guard(mutex)(&srp_lu_mutex);
 	sdev->hostdata = path;

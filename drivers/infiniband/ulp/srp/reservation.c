@@ -26,9 +26,6 @@
 #define PR_OUT_REGISTER_IGNORE	6
 #define PR_OUT_REGISTER_MOVE	7
 
-#define PR_FLAG_APTPL		0x01
-#define PR_FLAG_ALL_TG_PT	0x04
-
 struct srp_pr_out_list {
 	__be64 key, action_key;
 	u8 obsolete[4];
@@ -64,7 +61,7 @@ static void srp_observe_registration(struct srp_path *path, const struct srp_pr_
 	struct srp_path *sibling;
 
 	path->pr.key = be64_to_cpu(list->action_key);
-	path->pr.flags = list->flags & (PR_FLAG_APTPL | PR_FLAG_ALL_TG_PT);
+	path->pr.flags = list->flags & (SRP_PR_APTPL | SRP_PR_ALL_TG_PT);
 	if (path->pr.key)
 		return;
 	path->pr.holder = false;
@@ -275,7 +272,7 @@ static void srp_set_unverified(struct srp_path *path, bool unverified)
 /* Returns 0 once this path is registered, or -EACCES if the host has been preempted. */
 static int srp_carry_registration(struct srp_path *path, const struct srp_reservation *pr)
 {
-	u8 aptpl = pr->flags & PR_FLAG_APTPL;
+	u8 aptpl = pr->flags & SRP_PR_APTPL;
 	int err;
 
 	/* To change our key into itself succeeds only where we are registered already. */
@@ -312,7 +309,7 @@ static int srp_carry_reservation(struct srp_path *path, u64 key)
 	scoped_guard(spinlock_irqsave, &lu->lock) {
 		list_for_each_entry(sibling, &lu->paths, lu_entry)
 			if (sibling != path && (sibling->pr.key == key || !sibling->pr.key) &&
-			    (sibling->pr.key || path->pr.flags & PR_FLAG_ALL_TG_PT)) {
+			    (sibling->pr.key || path->pr.flags & SRP_PR_ALL_TG_PT)) {
 				sibling->pr.key = key;
 				sibling->pr.unregistered = true;
 			}

@@ -7,7 +7,6 @@
 #define SRP_HINT_MS		5000	/* of fast retries, even if no I/O waits */
 #define SRP_ANSWER_MS		8000
 #define SRP_KNOWN_MS		1000
-#define SRP_SILENT_TARGET_MS	100000
 #define SRP_MAX_DOUBLINGS	3
 
 /* A restarted target that every host calls at once is slow, so the waits grow with each silence. */

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The remote port. scsi_transport_srp runs the timers, and blocks, fails and removes the disks.
- * We only say when the timers start, and when the outage is over.
+ * We say when the timers start, and when the outage is over. There are two things that the
+ * transport cannot do, and then we watch the time in its place: to start one timer after the
+ * other, and to run them without blocking, which would hide the commands that can fail over.
  *
  * The transport would log in from its callback, under the mutex that its timers need. So we log
  * in from target->work, and the callback only says how things stand.
  */
-#include "srp.h"
+#include "lu.h"
 
 struct scsi_transport_template *srp_transport;
 
@@ -21,11 +23,13 @@ static int srp_rport_reconnect(struct srp_rport *rport)
 {
 	struct srp_target *target = srp_rport_to_target(rport);
 
-	/* The transport's periodic call may find the rport running, and would then fail all I/O. */
-	if (srp_target_has_session(target) || rport->state == SRP_RPORT_RUNNING)
+	if (srp_target_has_session(target))
 		return 0;
-	return current_work() == &target->rport_work.work && rport->state == SRP_RPORT_BLOCKED ?
-	       0 : -EAGAIN;
+	/* fast_io_fail_tmo may have expired since that work item looked. */
+	if (current_work() == &target->rport_work.work && rport->state != SRP_RPORT_FAIL_FAST)
+		return target->reconnect_result;
+	/* The transport's periodic call may find the rport running, and would then fail all I/O. */
+	return rport->state == SRP_RPORT_RUNNING ? 0 : -EAGAIN;
 }
 
 /* Commands were completed or held when their session failed. A host reset may be waiting. */
@@ -66,6 +70,13 @@ void srp_transport_unregister(void)
 		srp_release_transport(srp_transport);
 }
 
+static void srp_forget_timers(struct srp_target *target)
+{
+	target->fast_io_fail_at = SRP_NEVER;
+	target->dev_loss_at = SRP_NEVER;
+	target->runs_timers = false;
+}
+
 /* Set target->rport, with a reference. */
 int srp_target_add_rport(struct srp_target *target)
 {
@@ -86,63 +97,84 @@ int srp_target_add_rport(struct srp_target *target)
 	}
 	srp_rport_get(rport);
 	target->rport = rport;
-	target->dev_loss_at = SRP_NEVER;
+	srp_forget_timers(target);
 	return 0;
 }
 
-/* Start each timer that is on and does not run yet. */
-static void srp_rport_start_timers(struct srp_target *target)
+/* If the rport is blocked, stop the transport's timers and let commands through to us. */
+static void srp_rport_unblock(struct srp_target *target)
 {
-	struct srp_rport *rport = target->rport;
-	int fast_io_fail_tmo = READ_ONCE(rport->fast_io_fail_tmo);
-	bool fast_io_fail = fast_io_fail_tmo >= 0;
-	int dev_loss_tmo = READ_ONCE(rport->dev_loss_tmo);
-	bool starts = READ_ONCE(rport->state) == SRP_RPORT_RUNNING;
-
-	if (starts) {
-		target->dev_loss_runs = dev_loss_tmo >= 0;
-		target->dev_loss_at = SRP_NEVER;
-	}
-	if (dev_loss_tmo >= 0 && target->dev_loss_at == SRP_NEVER)
-		target->dev_loss_at = srp_now_ms() + (s64)dev_loss_tmo * MSEC_PER_SEC;
-	/* The transport starts its timers only together, so dev_loss_tmo becomes ours to run. */
-	if (fast_io_fail && target->started_fast_io_fail_tmo < 0 &&
-	    READ_ONCE(rport->state) == SRP_RPORT_BLOCKED) {
-		starts = !srp_reconnect_rport(rport);
-		target->dev_loss_runs = false;
-	}
-	if (starts && (fast_io_fail || dev_loss_tmo >= 0)) {
-		target->started_fast_io_fail_tmo = fast_io_fail_tmo;
-		srp_start_tl_fail_timers(rport);
-	}
-	if (!target->dev_loss_runs && srp_now_ms() >= target->dev_loss_at) {
-		srp_log(KERN_INFO, &target->owner, "dev_loss_tmo has expired");
-		srp_target_enter(target, SRP_REMOVING);
-	}
+	target->reconnect_result = 0;
+	if (READ_ONCE(target->rport->state) == SRP_RPORT_BLOCKED)
+		srp_reconnect_rport(target->rport);
 }
 
-/* Runs about once a second, from the first command that has to wait until the outage is over. */
+/* Returns true if the timer starts now. */
+static bool srp_start_timer(s64 *expires_at, int seconds)
+{
+	if (seconds < 0 || *expires_at < SRP_NEVER)
+		return false;
+	*expires_at = srp_now_ms() + (s64)seconds * MSEC_PER_SEC;
+	return true;
+}
+
+/* Start each timer that is on and does not run yet. Returns when one that we run expires. */
+static s64 srp_rport_run_timers(struct srp_target *target)
+{
+	bool first = target->fast_io_fail_at == SRP_NEVER && target->dev_loss_at == SRP_NEVER;
+	struct srp_rport *rport = target->rport;
+	bool starts = srp_start_timer(&target->fast_io_fail_at, READ_ONCE(rport->fast_io_fail_tmo));
+
+	starts |= srp_start_timer(&target->dev_loss_at, READ_ONCE(rport->dev_loss_tmo));
+	if (starts && first && !READ_ONCE(target->multipathed)) {
+		srp_start_tl_fail_timers(rport);
+	} else if (starts) {
+		target->runs_timers = true;
+		srp_rport_unblock(target);
+	}
+	if (!target->runs_timers)
+		return SRP_NEVER;
+	if (srp_now_ms() >= target->dev_loss_at) {
+		srp_log(KERN_INFO, &target->owner, "dev_loss_tmo has expired");
+		srp_target_enter(target, SRP_REMOVING);
+		return SRP_NEVER;
+	}
+	if (srp_now_ms() >= target->fast_io_fail_at &&
+	    READ_ONCE(rport->state) == SRP_RPORT_RUNNING) {
+		srp_log(KERN_INFO, &target->owner, "fast_io_fail_tmo has expired");
+		/* A reconnect that fails on a running rport fails its I/O. */
+		target->reconnect_result = -EAGAIN;
+		srp_reconnect_rport(rport);
+	}
+	return srp_chkready(rport) ? target->dev_loss_at :
+				     min(target->fast_io_fail_at, target->dev_loss_at);
+}
+
+/* Runs about once a second, from the first waiting command or failed login to the next session. */
 void srp_rport_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, rport_work.work);
-	struct srp_rport *rport = target->rport;
-	int fast_io_fail_tmo;
+	int fast_io_fail_tmo = READ_ONCE(target->rport->fast_io_fail_tmo);
 	s64 due;
 
 	if (srp_target_has_session(target) || srp_target_is_leaving(target))
 		return;
 	/* A timer that runs keeps its value, even if the setting has since become the default. */
-	fast_io_fail_tmo = READ_ONCE(rport->state) == SRP_RPORT_RUNNING ?
-			   READ_ONCE(rport->fast_io_fail_tmo) : target->started_fast_io_fail_tmo;
+	if (target->fast_io_fail_at < SRP_NEVER || target->dev_loss_at < SRP_NEVER)
+		fast_io_fail_tmo = target->started_fast_io_fail_tmo;
+	target->started_fast_io_fail_tmo = fast_io_fail_tmo;
 	scoped_guard(spinlock_irqsave, &target->lock)
 		due = srp_retry_timers_due(&target->retry, fast_io_fail_tmo,
 					   READ_ONCE(target->login.silent));
-	if (srp_now_ms() >= due) {
-		srp_rport_start_timers(target);
+	if (fast_io_fail_tmo == SRP_FAST_IO_FAIL_TMO && srp_siblings_are_missed(target))
 		due = SRP_NEVER;
-	} else if (READ_ONCE(rport->state) == SRP_RPORT_BLOCKED) {
-		/* A target that had refused has fallen silent, and may be a slow one starting. */
-		srp_reconnect_rport(rport);
+	if (srp_now_ms() >= due || srp_chkready(target->rport)) {
+		due = srp_rport_run_timers(target);
+	} else {
+		/* A target that had refused may have fallen silent because it is starting up. */
+		srp_rport_unblock(target);
+		if (!srp_chkready(target->rport))
+			srp_forget_timers(target);
 	}
 	queue_delayed_work(srp_timer_wq, &target->rport_work, srp_poll_towards(due));
 }
@@ -151,6 +183,6 @@ void srp_rport_work(struct work_struct *work)
 int srp_rport_resume(struct srp_target *target)
 {
 	cancel_delayed_work_sync(&target->rport_work);
-	target->dev_loss_at = SRP_NEVER;
+	srp_forget_timers(target);
 	return srp_reconnect_rport(target->rport);
 }

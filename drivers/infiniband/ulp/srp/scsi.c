@@ -24,6 +24,12 @@ static noinline int srp_requeue(struct srp_target *target, struct scsi_cmnd *scm
 	return -EIO;
 }
 
+static inline bool srp_target_is_stopped(const struct srp_target *target)
+{
+	return srp_owner_failed(&target->owner) || READ_ONCE(target->owner.paused) ||
+	       atomic_read(&target->stops);
+}
+
 static noinline int srp_queue_without_session(struct srp_target *target, struct scsi_cmnd *scmd)
 {
 	int result = srp_target_is_leaving(target) ? DID_NO_CONNECT << 16 :
@@ -35,7 +41,22 @@ static noinline int srp_queue_without_session(struct srp_target *target, struct 
 		return -EIO;
 	}
 	srp_target_io_waits(target);
+	if (srp_fail_over(scmd, READ_ONCE(target->trouble_since), true) == -EIO)
+		return -EIO;
 	return srp_requeue(target, scmd);
+}
+
+/* Returns as srp_admit(). */
+static noinline int srp_admit_slowly(struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	enum srp_trouble trouble = READ_ONCE(target->trouble);
+	int err = 0;
+
+	if (trouble != SRP_NO_TROUBLE)
+		err = srp_fail_over(scmd, READ_ONCE(target->trouble_since), trouble == SRP_CUT);
+	if (!err && srp_target_is_stopped(target))
+		return -EBUSY;
+	return err ?: srp_admit(scmd->device->hostdata, scmd);
 }
 
 static noinline int srp_submit_failed(struct srp_target *target, struct scsi_cmnd *scmd, int err)
@@ -64,11 +85,9 @@ static inline int srp_queue(struct srp_target *target, struct scsi_cmnd *scmd)
 	if (unlikely(!session))
 		return srp_queue_without_session(target, scmd);
 	ch = session->channels[blk_mq_unique_tag_to_hwq(tag)];
-	if (unlikely(srp_owner_failed(&target->owner) || READ_ONCE(target->owner.paused) ||
-		     atomic_read(&target->stops)))
-		err = -EBUSY;
-	else if (unlikely(!srp_may_pass(path, scmd)))
-		err = srp_admit(path, scmd);
+	if (unlikely(srp_target_is_stopped(target) || READ_ONCE(target->trouble) ||
+		     !srp_may_pass(path, scmd)))
+		err = srp_admit_slowly(target, scmd);
 	if (likely(!err)) {
 		err = srp_command_submit(ch, scmd, tag);
 		if (likely(!err))
@@ -79,6 +98,8 @@ static inline int srp_queue(struct srp_target *target, struct scsi_cmnd *scmd)
 	srp_channel_commit(ch);
 	if (err == -EINPROGRESS)
 		return 0;
+	if (err == -EIO && host_byte(scmd->result) != DID_OK)
+		WRITE_ONCE(path->failed_at, jiffies);
 	srp_forget_admission(scmd);
 	return err == -EBUSY ? srp_requeue(target, scmd) : err;
 }

@@ -80,6 +80,21 @@ void srp_path_put(struct srp_path *path)
 	put_device(&sdev->sdev_gendev);
 }
 
+/* All of dm's maps claim a disk in the same name. Two paths to one unit are in the same map. */
+void srp_path_read_holder(struct srp_path *path)
+{
+	struct device *dev = &path->sdev->sdev_gendev;
+	struct gendisk *disk;
+
+	lockdep_assert_held(&srp_lu_mutex);
+	/* This keeps sd bound. If sd is busy with the device, the last answer stands. */
+	if (!device_trylock(dev))
+		return;
+	disk = dev->driver ? READ_ONCE(path->sdev->request_queue->disk) : NULL;
+	WRITE_ONCE(path->holder, disk ? READ_ONCE(disk->part0->bd_holder) : NULL);
+	device_unlock(dev);
+}
+
 bool srp_read_sense(const struct srp_internal *cmd, struct scsi_sense_hdr *sense)
 {
 	return cmd->status == SAM_STAT_CHECK_CONDITION &&

@@ -32,7 +32,7 @@
  *
  * Timers. There is no timer but the delays of those work items, and the rport's.
  *
- *   fast_io_fail_tmo, dev_loss_tmo	Run by the transport; retry.c says when they start.
+ *   fast_io_fail_tmo, dev_loss_tmo	rport.c; retry.c says when they start.
  *   reconnect_delay			Between logins while no I/O waits; retry.c.
  *   keepalive_ms			Of silence before a keep-alive; keepalive.c.
  *   write_grace_ms			For which an unanswered write is held; gate.c.
@@ -63,10 +63,20 @@ enum srp_target_state {
 	SRP_GONE,
 };
 
+/* Whether dm-multipath's commands had better take another path. */
+enum srp_trouble {
+	SRP_NO_TROUBLE,
+	/* The session works, but the last one was lost soon after its login. */
+	SRP_FLAPPING,
+	/* There is no session, its local port is down, or it gets no acknowledgment. */
+	SRP_CUT,
+};
+
 /* retry.c: the decisions of an outage. No locks and no clock; times are in milliseconds. */
 
 #define SRP_NEVER		(S64_MAX / 2)	/* leaves room to add to it */
 #define SRP_FIRST_LOGIN_MS	15000
+#define SRP_SILENT_TARGET_MS	100000
 #define SRP_RETRY_JITTER_MS	200
 
 struct srp_retry {
@@ -163,7 +173,12 @@ struct srp_target {
 	struct srp_owner owner;
 	atomic_t stops;			/* while above 0, new commands are requeued */
 
-	/* Constant once the first login is over. */
+	/* Written by @work. */
+	enum srp_trouble trouble;
+	unsigned long trouble_since, trouble_seen_at;
+	bool multipathed, all_multipathed;	/* any of its disks; all, and none is reserved */
+
+	/* Constant once the first login is over, but for the options that sysfs can change. */
 	struct srp_port *port;
 	struct list_head port_entry;
 	struct srp_options options;
@@ -187,7 +202,7 @@ struct srp_target {
 	struct srp_destination known;	/* where the last login ended up */
 	unsigned int channels, polled;	/* of that login; the first count includes the second */
 	unsigned int logins, failed_logins, reconnects, redirects;
-	unsigned int writes_held, writes_fenced;
+	unsigned int writes_held, writes_fenced, early_failovers;
 	char chain[SRP_CHAIN_LEN];
 	char last_error[SRP_MESSAGE_LEN];
 	u64 loss_count, ended_losses_ms;
@@ -204,13 +219,16 @@ struct srp_target {
 	struct srp_login_result result;
 	struct srp_keepalive keepalive;
 	u32 hca_retry_ms;
+	bool port_down, flapping;
+	unsigned long live_since, maps_found_at;
 	bool unconfirmed;		/* the session began before any unit had answered */
 	int last_login_error;
 
-	/* Belong to @rport_work, for a timer that is turned on during an outage. */
-	int started_fast_io_fail_tmo;		/* the value that the transport runs */
-	bool dev_loss_runs;			/* in the transport */
-	s64 dev_loss_at;
+	/* Belong to @rport_work. */
+	s64 fast_io_fail_at, dev_loss_at;	/* SRP_NEVER unless that timer runs */
+	int started_fast_io_fail_tmo;	/* the setting when the first of them started */
+	bool runs_timers;		/* in the transport's place */
+	int reconnect_result;		/* for its own calls of the transport */
 
 	/* Written by @scan_work. */
 	bool scanning, scanned;
@@ -285,6 +303,7 @@ void srp_host_remove(struct srp_target *target);
 void srp_keepalive_start(struct srp_target *target);
 unsigned long srp_keepalive_tick(struct srp_target *target, struct srp_session *session);
 bool srp_session_is_busy(const struct srp_session *session);
+bool srp_keepalive_is_overdue(const struct srp_target *target, const struct srp_session *session);
 bool srp_keepalive_found_loss(const struct srp_session *session);
 
 /* target.c */

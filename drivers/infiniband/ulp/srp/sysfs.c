@@ -14,7 +14,7 @@ static struct srp_target *srp_dev_to_target(struct device *dev)
  * The arguments may use @target. An RDMA CM host has no value for a file that is @ib_cm_only.
  * is_visible() cannot hide those files: RHEL 9 takes a list of attributes, and not a group.
  */
-#define SRP_SHOW(name, ib_cm_only, format, ...)						\
+#define __SRP_SHOW(name, ib_cm_only, format, ...)					\
 static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf) \
 {											\
 	struct srp_target *target = srp_dev_to_target(dev);				\
@@ -22,8 +22,54 @@ static ssize_t name##_show(struct device *dev, struct device_attribute *attr, ch
 	guard(spinlock_irqsave)(&target->lock);						\
 	return (ib_cm_only) && srp_uses_rdma_cm(&target->options) ? -ENOENT :		\
 	       sysfs_emit(buf, format "\n", __VA_ARGS__);				\
-}											\
-static DEVICE_ATTR_RO(name)
+}
+
+#define SRP_SHOW(name, ...)	__SRP_SHOW(name, __VA_ARGS__) static DEVICE_ATTR_RO(name)
+
+/* Change an option of a live host. A command that is held, or a login, keeps the old value. */
+static ssize_t srp_option_store(struct device *dev, struct device_attribute *attr, const char *buf,
+				size_t count)
+{
+	char *text __free(kfree) = kmemdup_nul(buf, count, GFP_KERNEL);
+	struct srp_target *target = srp_dev_to_target(dev);
+	struct srp_options *options = &target->options;
+	const char *name = attr->attr.name;
+	char message[SRP_MESSAGE_LEN];
+	union {
+		struct srp_standbys standby;
+		u32 number;
+	} value;
+	int err;
+
+	if (!text)
+		return -ENOMEM;
+	err = srp_parse_setting(name, &value, text, message);
+	if (!err && !strcmp(name, "standby") && value.standby.count && srp_uses_rdma_cm(options)) {
+		strscpy(message, "standby goes with dgid, not with dest", sizeof(message));
+		err = -EINVAL;
+	}
+	if (err) {
+		srp_log(KERN_ERR, &target->owner, "%s", message);
+		return err;
+	}
+	scoped_guard(spinlock_irqsave, &target->lock) {
+		if (!strcmp(name, "standby"))
+			options->standby = value.standby;
+		else if (!strcmp(name, "keepalive_ms"))
+			srp_set_keepalive(options, value.number);
+		else if (!strcmp(name, "write_fence"))
+			WRITE_ONCE(options->write_fence, value.number);
+		else
+			WRITE_ONCE(options->write_grace_ms, value.number);
+	}
+	srp_requeue_unsent(target, NULL);
+	srp_target_kick(target);
+	return count;
+}
+
+#define SRP_ATTR_OPTION(name) \
+	static struct device_attribute dev_attr_##name = __ATTR(name, 0644, name##_show, \
+								srp_option_store)
 
 /* What the user wrote. srp_daemon matches on these, so a redirect changes none. */
 SRP_SHOW(id_ext, false, "0x%016llx", target->options.id_ext);
@@ -37,9 +83,12 @@ SRP_SHOW(tl_retry_count, false, "%u", target->options.tl_retry_count);
 SRP_SHOW(cmd_sg_entries, false, "%u", target->options.cmd_sg_entries);
 SRP_SHOW(allow_ext_sg, false, "%s", target->options.allow_ext_sg ? "true" : "false");
 SRP_SHOW(ack_timeout_ms, false, "%u", target->options.ack_timeout_ms);
-SRP_SHOW(keepalive_ms, false, "%u", target->options.keepalive_ms);
-SRP_SHOW(write_grace_ms, false, "%u", target->options.write_grace_ms);
-SRP_SHOW(write_fence, false, "%s", srp_fence_name(target->options.write_fence));
+__SRP_SHOW(keepalive_ms, false, "%u", target->options.keepalive_ms)
+SRP_ATTR_OPTION(keepalive_ms);
+__SRP_SHOW(write_grace_ms, false, "%u", target->options.write_grace_ms)
+SRP_ATTR_OPTION(write_grace_ms);
+__SRP_SHOW(write_fence, false, "%s", srp_fence_name(target->options.write_fence))
+SRP_ATTR_OPTION(write_fence);
 
 SRP_SHOW(local_ib_device, false, "%s", dev_name(&target->port->device->dev));
 SRP_SHOW(local_ib_port, false, "%u", target->port->num);
@@ -58,15 +107,17 @@ static DEVICE_ATTR_RO(sgid);
 
 static ssize_t standby_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	const struct srp_standbys *standby = &srp_dev_to_target(dev)->options.standby;
+	struct srp_target *target = srp_dev_to_target(dev);
+	const struct srp_standbys *standby = &target->options.standby;
 	unsigned int i;
 	int len = 0;
 
+	guard(spinlock_irqsave)(&target->lock);
 	for (i = 0; i < standby->count; i++)
 		len += sysfs_emit_at(buf, len, "%s%pI6", i ? "+" : "", &standby->gids[i]);
 	return len + sysfs_emit_at(buf, len, "\n");
 }
-static DEVICE_ATTR_RO(standby);
+SRP_ATTR_OPTION(standby);
 
 /* What came of it. */
 SRP_SHOW(login_state, false, "%s", srp_state_name(target->state));
@@ -85,6 +136,7 @@ SRP_SHOW(redirects, false, "%u", target->redirects);
 SRP_SHOW(reconnects, false, "%u", target->reconnects);
 SRP_SHOW(aborts, false, "%u", atomic_read(&target->aborts));
 SRP_SHOW(proof_resets, false, "%u", atomic_read(&target->proof_resets));
+SRP_SHOW(early_failovers, false, "%u", target->early_failovers);
 SRP_SHOW(writes_held, false, "%u", target->writes_held);
 SRP_SHOW(writes_fenced, false, "%u", target->writes_fenced);
 
@@ -139,6 +191,7 @@ struct attribute *srp_host_attrs[] = {
 	&dev_attr_comp_vector.attr,
 	&dev_attr_dgid.attr,
 	&dev_attr_dlid.attr,
+	&dev_attr_early_failovers.attr,
 	&dev_attr_failed_logins.attr,
 	&dev_attr_id_ext.attr,
 	&dev_attr_initiator_ext.attr,

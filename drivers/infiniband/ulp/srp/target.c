@@ -9,6 +9,11 @@
 #define SRP_MIN_COMMAND_MS	30000
 #define SRP_FORCED_DRAIN	HZ
 #define SRP_DRAIN_POLL_MS	10
+#define SRP_MAP_CHECK		(2 * HZ)
+/* A login may be over sooner than multipathd would reinstate a path that has failed over. */
+#define SRP_RELOGIN_TIME	(HZ / 10)
+/* A session that lasts no longer is flapping, and the next one has to last as long to be used. */
+#define SRP_FLAP_TIME		(60 * HZ)
 #define SRP_LONGEST_ABSENCE_S	60
 /* What the RDMA CM makes of the usual path. It does not tell us. */
 #define SRP_USUAL_ACK_TIMEOUT	19
@@ -147,8 +152,22 @@ static unsigned int srp_command_timeout(const struct srp_target *target)
 				      div_u64(ack_ns, NSEC_PER_MSEC) + MSEC_PER_SEC));
 }
 
+static void srp_set_trouble(struct srp_target *target, enum srp_trouble trouble,
+			    unsigned long since)
+{
+	guard(spinlock_irqsave)(&target->lock);
+	if (trouble != SRP_NO_TROUBLE || target->trouble != SRP_NO_TROUBLE)
+		WRITE_ONCE(target->trouble_seen_at, jiffies);
+	if (trouble != target->trouble)
+		WRITE_ONCE(target->trouble_since, since);
+	WRITE_ONCE(target->trouble, trouble);
+}
+
 static void srp_go_live(struct srp_target *target, const char *what)
 {
+	target->live_since = jiffies;
+	target->port_down = false;
+	srp_set_trouble(target, target->flapping ? SRP_FLAPPING : SRP_NO_TROUBLE, jiffies);
 	srp_report_login(target, KERN_INFO, what, "");
 	srp_target_announce(target, SRP_LIVE);
 	srp_paths_resume(target);
@@ -196,6 +215,9 @@ static void srp_lose_connection(struct srp_target *target, struct srp_session *s
 
 	if (loss == SRP_LOSS_REPORTED && srp_keepalive_found_loss(session))
 		loss = SRP_LOSS_SUSPECTED;
+	target->flapping = loss != SRP_LOSS_RESET && target->logins > 1 &&
+			   jiffies - target->live_since < SRP_FLAP_TIME;
+	srp_set_trouble(target, SRP_CUT, jiffies + SRP_RELOGIN_TIME);
 	WRITE_ONCE(target->login.silent, true);
 	scoped_guard(mutex, &target->mutex) {
 		scoped_guard(spinlock_irqsave, &target->lock)
@@ -231,12 +253,37 @@ static bool srp_confirm_units(struct srp_target *target, bool wait)
 	return err != -ENXIO;
 }
 
+/* A hint of trouble ends a session only if commands are stuck in it that can go another way. */
+static void srp_watch_for_trouble(struct srp_target *target, struct srp_session *session)
+{
+	bool cannot_wait = srp_target_fails_at_once(target) || srp_target_is_leaving(target);
+	const char *why = NULL;
+
+	if (jiffies - target->maps_found_at >= SRP_MAP_CHECK) {
+		srp_find_maps(target);
+		target->maps_found_at = jiffies;
+	}
+	if (target->port_down)
+		why = "the local port went down";
+	else if (srp_keepalive_is_overdue(target, session))
+		why = "no answer to a keep-alive";
+	target->flapping &= jiffies - target->live_since < SRP_FLAP_TIME;
+	srp_set_trouble(target, why ? SRP_CUT : target->flapping ? SRP_FLAPPING : SRP_NO_TROUBLE,
+			jiffies);
+	if (!why)
+		return;
+	if ((target->port_down && cannot_wait) ||
+	    (srp_session_is_busy(session) && srp_session_is_dispensable(target, session) &&
+	     srp_siblings_can_take_over(target, target->trouble_since)))
+		srp_owner_fail(&target->owner, SRP_LOSS_SUSPECTED, why);
+}
+
 /* Look for faults of a session that has not yet failed. */
 static void srp_watch_session(struct srp_target *target, struct srp_session *session)
 {
 	if (srp_take_port_event(target))
-		srp_session_check_port(session, srp_target_fails_at_once(target) ||
-				       srp_target_is_leaving(target));
+		target->port_down = srp_session_check_port(session);
+	srp_watch_for_trouble(target, session);
 	if (target->unconfirmed && !srp_confirm_units(target, false))
 		srp_owner_fail(&target->owner, SRP_LOSS_REPORTED, srp_no_unit_matches);
 	/* If the error handler is at work, stale internal commands can wait for the next tick. */
@@ -312,6 +359,8 @@ static bool srp_begin_login(struct srp_target *target)
 
 	guard(spinlock_irqsave)(&target->lock);
 	srp_retry_trying(retry, srp_now_ms(), get_random_u32() % SRP_RETRY_JITTER_MS);
+	login->standby = target->options.standby;
+	login->first_standby %= max(login->standby.count, 1U);
 	login->timeouts = retry->timeouts;
 	login->any_channels = retry->any_channels;
 	/*
@@ -453,6 +502,7 @@ void srp_target_init(struct Scsi_Host *host, struct srp_port *port,
 		.cm = srp_uses_rdma_cm(options) ? &srp_rdma_cm_ops : &srp_ib_cm_ops,
 		.given = { .gid = options->dgid, .pkey = options->pkey, .qpn = 1 },
 		.timeouts.answer_ms = SRP_FIRST_LOGIN_MS,
+		.standby = options->standby,
 		.any_channels = true,
 		.owner = &target->owner,
 	};
@@ -461,6 +511,7 @@ void srp_target_init(struct Scsi_Host *host, struct srp_port *port,
 	target->owner.host = host;
 	target->owner.failed = srp_target_session_failed;
 	target->retry.tried_at = -SRP_NEVER;
+	target->trouble_seen_at = jiffies;
 	ratelimit_default_init(&target->owner.log_limit);
 	init_waitqueue_head(&target->owner.wait);
 	mutex_init(&target->mutex);

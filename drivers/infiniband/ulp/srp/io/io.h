@@ -495,6 +495,9 @@ bool srp_tmf_reset_lu(struct srp_channel *ch, const struct scsi_device *sdev);
 bool srp_tmf_await_release(struct srp_channel *ch);
 void srp_tmf_lu_was_reset(struct srp_channel *ch, const struct scsi_device *sdev, u32 batch);
 int srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age);
+bool srp_channel_find_command(struct srp_channel *ch,
+			      bool (*match)(struct scsi_cmnd *scmd, const void *what),
+			      const void *what);
 bool srp_channel_has_commands(struct srp_channel *ch, const struct scsi_device *sdev);
 
 /*

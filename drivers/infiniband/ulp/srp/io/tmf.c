@@ -149,20 +149,28 @@ int srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age)
 	}
 }
 
-static bool srp_slot_waits_for(const struct srp_slot *slot, const struct scsi_device *sdev)
+/* Whether a command that waits for the target is a @match for @what. */
+bool srp_channel_find_command(struct srp_channel *ch,
+			      bool (*match)(struct scsi_cmnd *scmd, const void *what),
+			      const void *what)
 {
-	return slot->state == SRP_SLOT_SENT && slot->scmd->device == sdev;
+	struct srp_slot *slot;
+
+	guard(spinlock_bh)(&ch->lock);
+	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++)
+		if (slot->state == SRP_SLOT_SENT && match(slot->scmd, what))
+			return true;
+	return false;
+}
+
+static bool srp_is_for_device(struct scsi_cmnd *scmd, const void *sdev)
+{
+	return scmd->device == sdev;
 }
 
 bool srp_channel_has_commands(struct srp_channel *ch, const struct scsi_device *sdev)
 {
-	u32 i;
-
-	guard(spinlock_bh)(&ch->lock);
-	for (i = 0; i < ch->limits.queue_size; i++)
-		if (srp_slot_waits_for(&ch->slots[i], sdev))
-			return true;
-	return false;
+	return srp_channel_find_command(ch, srp_is_for_device, sdev);
 }
 
 /* The target has confirmed a reset that followed @batch. Cancel the commands that it has ended. */
@@ -176,7 +184,8 @@ void srp_tmf_lu_was_reset(struct srp_channel *ch, const struct scsi_device *sdev
 		WRITE_ONCE(ch->keepalive.unanswered, 0);
 	srp_internal_dropped(ch, sdev->lun, 0);
 	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++)
-		if (srp_slot_waits_for(slot, sdev) && (s32)(slot->batch - batch) <= 0)
+		if (slot->state == SRP_SLOT_SENT && slot->scmd->device == sdev &&
+		    (s32)(slot->batch - batch) <= 0)
 			srp_command_cancel(ch, slot, DID_RESET << 16);
 }
 

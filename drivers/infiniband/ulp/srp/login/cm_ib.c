@@ -66,7 +66,7 @@ static int srp_ib_query_path(struct srp_conn *conn, unsigned int ms)
 		.mask = IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_PKEY,
 		.timeout_ms = ms,
 		/* A reconnect is repeated anyway, but must not go to a standby for a busy SA. */
-		.tries = login->reconnect && !login->options->standby.count ? 1 :
+		.tries = login->reconnect && !login->standby.count ? 1 :
 			 IB_PATH_QUERY_TRIES,
 		.wait = &ch->owner->wait,
 		.cancelled = srp_ib_query_cancelled,

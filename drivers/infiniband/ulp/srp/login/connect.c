@@ -172,7 +172,7 @@ int srp_connect_target(struct srp_conn *conn, const struct ib_redirect *given,
 	srp_build_login(&conn->request, login->options, &srp_params, login->port_guid,
 			conn->ch->device->node_guid, conn->first);
 	if (given)
-		srp_route_use_standbys(route, &login->options->standby, login->first_standby);
+		srp_route_use_standbys(route, &login->standby, login->first_standby);
 	if (known)
 		conn->path = known->path;
 	if (given && step == SRP_STEP_SEND && cm->look_up)

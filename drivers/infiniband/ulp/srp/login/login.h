@@ -109,6 +109,7 @@ struct srp_login {
 	struct net *net;		/* RDMA CM */
 	__be64 port_guid;
 	struct ib_redirect given;
+	struct srp_standbys standby;
 	unsigned int first_standby;
 	struct srp_login_timeouts timeouts;
 	/* A first login may lower @limits. Later ones have to fit them. */
@@ -275,7 +276,7 @@ extern struct workqueue_struct *srp_login_wq;
 struct srp_session *srp_session_open(struct srp_pool *pool, struct srp_login *login,
 				     const struct srp_destination *known,
 				     struct srp_login_result *result);
-void srp_session_check_port(struct srp_session *session, bool must_be_up);
+bool srp_session_check_port(struct srp_session *session);
 void srp_session_stop(struct srp_session *session);
 void srp_session_close(struct srp_session *session);
 bool srp_session_abort(struct srp_session *session, struct scsi_cmnd *scmd);

@@ -10,22 +10,20 @@ struct workqueue_struct *srp_login_wq;
 /**
  * srp_session_check_port() - look at the local port after an event
  * @session: fails if it cannot survive what has changed
- * @must_be_up: it also fails if the link is down, which its connections might outlast
+ *
+ * Return: true if the link is down, which a connection may outlast.
  */
-void srp_session_check_port(struct srp_session *session, bool must_be_up)
+bool srp_session_check_port(struct srp_session *session)
 {
 	const struct srp_cm_ops *cm = session->login->cm;
 	const struct srp_channel *ch = session->channels[0];
-	struct ib_port_attr attr;
-	const char *why = NULL;
-
-	if (must_be_up && !ib_query_port(ch->device, ch->port, &attr) && attr.state < IB_PORT_ARMED)
-		why = "the local port went down";
 	/* All channels take the same path. */
-	else if (cm->outdated)
-		why = cm->outdated(session->conns[0]);
+	const char *why = cm->outdated ? cm->outdated(session->conns[0]) : NULL;
+	struct ib_port_attr attr;
+
 	if (why)
 		srp_owner_fail(ch->owner, SRP_LOSS_SUSPECTED, why);
+	return !ib_query_port(ch->device, ch->port, &attr) && attr.state < IB_PORT_ARMED;
 }
 
 static void srp_stop_channels(struct srp_session *session)
