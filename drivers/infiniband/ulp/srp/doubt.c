@@ -49,11 +49,11 @@ static bool srp_command_blocks(struct srp_blocks *blocks, struct scsi_cmnd *scmd
  */
 static u64 srp_signature(struct scsi_cmnd *scmd)
 {
-	bool cloned = srp_is_multipath_io(scmd);
-	u64 signature = siphash_3u64(scmd->cmnd[0], cloned ? 0 : (uintptr_t)scmd,
-				     cloned ? 0 : scmd->jiffies_at_alloc, &srp_signature_key);
+	u64 signature = scmd->cmnd[0];
 	struct sg_mapping_iter iter;
 
+	if (!srp_is_multipath_io(scmd))
+		return siphash_2u64((uintptr_t)scmd, scmd->jiffies_at_alloc, &srp_signature_key);
 	sg_miter_start(&iter, scsi_sglist(scmd), scsi_sg_count(scmd),
 		       SG_MITER_ATOMIC | SG_MITER_FROM_SG);
 	while (sg_miter_next(&iter))
@@ -229,7 +229,7 @@ void srp_doubt_repeated(struct srp_lu *lu, struct scsi_cmnd *scmd)
 		doubt->repeat_due = false;
 }
 
-/* Forget the old doubts, or @all. No proof is pending, because the unit's work does both. */
+/* Forget @all doubts, or the old ones for which no proof is pending. */
 void srp_doubts_expire(struct srp_lu *lu, bool all)
 {
 	struct srp_doubt *doubt, *next;
@@ -239,7 +239,8 @@ void srp_doubts_expire(struct srp_lu *lu, bool all)
 	before = lu->doubt_count;
 	for (doubt = srp_doubt_next(lu, NULL); doubt; doubt = next) {
 		next = srp_doubt_next(lu, doubt);
-		if (all || time_after(jiffies, doubt->since + SRP_DOUBT_LIFETIME))
+		if (all ||
+		    (!doubt->in_the_way && time_after(jiffies, doubt->since + SRP_DOUBT_LIFETIME)))
 			srp_doubt_remove(lu, doubt);
 	}
 	if (lu->doubt_count != before)

@@ -10,9 +10,6 @@
 #define SRP_BUSY_PAUSE_MS	10
 #define SRP_SLOW_CHECK		(HZ / 2)	/* a path that takes longer is in trouble */
 #define SRP_ASK_AGAIN		(HZ / 10)
-#define ASC_LUN_NOT_SUPPORTED	0x25
-#define ASC_CONDITIONS_CHANGED	0x3f
-#define ASCQ_LUNS_CHANGED	0x0e
 
 /* These commands touch no medium, and a target reports no unit attention on them. */
 static bool srp_only_describes(const struct scsi_cmnd *scmd)
@@ -123,10 +120,7 @@ static int srp_admit_to_path(struct srp_path *path, struct scsi_cmnd *scmd)
 		return srp_report_attention(path, scmd);
 	if (!writes)
 		return 0;
-	if (path->verdict == SRP_LU_MOVED) {
-		scmd->result = DID_NO_CONNECT << 16;
-		return -EIO;
-	}
+	WRITE_ONCE(path->written, true);
 	WRITE_ONCE(path->written_at, jiffies);
 	/* sd may wrongly believe that the disk has no write cache, and so send no flush. */
 	srp_cmd_priv(scmd)->request.fua = path->reprobe && !path->no_fua &&
@@ -222,8 +216,12 @@ static bool srp_unanswered(struct srp_path *path, struct scsi_cmnd *scmd)
 		srp_doubt_add(path, scmd);
 	scmd->result = srp_repeat_result(scmd);
 	if (grace && srp_cdb_changes_unit(scmd->cmnd, srp_direction(scmd))) {
-		srp_outlast_hold(scmd, grace);
-		srp_hold(scmd, SRP_HELD_IN_DOUBT, grace + 1);
+		/* Aborts take turns, so the holds after failed ones count from the timeout. */
+		unsigned long since = lost ? jiffies : READ_ONCE(scsi_cmd_to_rq(scmd)->deadline);
+		long left = clamp_t(long, since + grace - jiffies, 0, grace);
+
+		srp_outlast_hold(scmd, left);
+		srp_hold(scmd, SRP_HELD_IN_DOUBT, left + 1);
 		return true;
 	}
 	if (srp_target_is_leaving(target))
@@ -244,13 +242,12 @@ static bool srp_heed_sense(struct srp_path *path, struct scsi_cmnd *scmd, bool a
 	if (sense.sense_key == NOT_READY || sense.sense_key == HARDWARE_ERROR ||
 	    sense.sense_key == ABORTED_COMMAND)
 		WRITE_ONCE(path->failed_at, jiffies);
-	/* LIO reports a change of LUNs on every unit but the one that was swapped. */
-	if (sense.sense_key == UNIT_ATTENTION && sense.asc == ASC_CONDITIONS_CHANGED &&
-	    sense.ascq == ASCQ_LUNS_CHANGED) {
-		srp_paths_recheck(path->target);
-	} else if (sense.asc == ASC_LUN_NOT_SUPPORTED && srp_path_is_ours(path)) {
+	if (sense.sense_key == UNIT_ATTENTION) {
+		srp_heed_attention(path->target, &sense);
+	} else if (sense.asc == ASC_NO_SUCH_LUN && srp_path_is_ours(path)) {
 		srp_path_recheck(path);
-	} else if (sense.sense_key == ILLEGAL_REQUEST && added_fua) {
+	} else if (sense.sense_key == ILLEGAL_REQUEST && sense.asc == ASC_INVALID_FIELD &&
+		   added_fua) {
 		path->no_fua = true;
 		scmd->result = DID_IMM_RETRY << 16;
 	}

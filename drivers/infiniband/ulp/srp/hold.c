@@ -45,6 +45,7 @@ int srp_hold_unsent(struct scsi_cmnd *scmd, unsigned long delay)
 		scmd->result = DID_NO_CONNECT << 16;
 		return -EIO;
 	}
+	srp_forget_admission(scmd);
 	scmd->result = DID_REQUEUE << 16;
 	__srp_hold(target, scmd, SRP_HELD_UNSENT,
 		   min_t(unsigned long, delay, scsi_cmd_to_rq(scmd)->timeout));

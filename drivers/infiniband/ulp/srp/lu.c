@@ -45,7 +45,8 @@ static struct srp_lu *srp_lu_find_or_add(const struct srp_identity *identity, bo
 	hash_for_each_possible(srp_lus, lu, entry, hash)
 		if (srp_identity_matches(&lu->identity, identity))
 			return lu;
-	lu = kzalloc(sizeof(*lu), GFP_KERNEL);
+	/* Writes of all targets may be waiting for the mutex, and the caller tries again. */
+	lu = kzalloc(sizeof(*lu), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
 	if (!lu)
 		return NULL;
 	lu->identity = *identity;

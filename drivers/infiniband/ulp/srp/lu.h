@@ -12,6 +12,9 @@
 
 #include "srp.h"
 
+#define ASC_INVALID_FIELD	0x24
+#define ASC_NO_SUCH_LUN		0x25
+
 /* vpd.c: what tells one logical unit from another, whichever port it is seen through. */
 
 #define SRP_VPD_SERIAL		0x80
@@ -144,9 +147,10 @@ struct srp_path {
 	struct srp_lu *lu;		/* set before the first command that needs a verdict */
 	struct kref ref;		/* lu->work may use the path after its device has gone */
 
-	/* Guarded by the target's lock. A command reads the first two without it. */
+	/* Guarded by the target's lock. A command reads the first three without it. */
 	bool open;			/* no command needs a closer look */
 	unsigned long written_at;	/* or checked */
+	bool written;			/* ever, so the write cache may hold data */
 	enum srp_verdict verdict;
 	bool checked;			/* @verdict is still valid */
 	bool wanted;			/* a command waits for the check */
@@ -195,7 +199,7 @@ struct srp_path {
 
 static inline bool srp_is_foreign(enum srp_verdict verdict)
 {
-	return verdict == SRP_LU_DIFFERENT || verdict == SRP_LU_ABSENT;
+	return verdict == SRP_LU_MOVED || verdict == SRP_LU_DIFFERENT || verdict == SRP_LU_ABSENT;
 }
 
 /* Whether this session has shown the LUN to be the one that was scanned, as far as one can tell. */
@@ -207,9 +211,8 @@ static inline bool srp_path_is_ours(const struct srp_path *path)
 static inline void srp_path_update_gate(struct srp_path *path)
 {
 	lockdep_assert_held(&path->target->lock);
-	WRITE_ONCE(path->open, path->lu && srp_path_is_ours(path) &&
-		   path->verdict != SRP_LU_MOVED &&
-		   !path->attention_count && !path->reprobe);
+	WRITE_ONCE(path->open,
+		   path->lu && srp_path_is_ours(path) && !path->attention_count && !path->reprobe);
 }
 
 static inline bool srp_path_must_register(const struct srp_path *path)
@@ -268,6 +271,7 @@ void srp_lu_kick(struct srp_lu *lu);
 void srp_lu_update_gate(struct srp_lu *lu);
 void srp_lu_reconsider(struct srp_lu *lu);
 bool srp_path_is_usable(const struct srp_path *path);
+void srp_heed_attention(struct srp_target *target, const struct scsi_sense_hdr *sense);
 struct srp_path *srp_path_get(struct srp_path *path);
 void srp_path_put(struct srp_path *path);
 void srp_path_release(struct kref *ref);
@@ -324,13 +328,12 @@ bool srp_path_await_check(struct scsi_device *sdev);
 void srp_path_accept(struct srp_path *path);
 void srp_path_reprobe(struct scsi_device *sdev);
 void srp_path_work(struct work_struct *work);
-void srp_paths_recheck(struct srp_target *target);
 void srp_paths_attach(struct srp_target *target, struct srp_channel *ch, const union ib_gid *gid,
 		      unsigned long expected_for);
 void srp_paths_detach(struct srp_target *target);
 int srp_paths_confirm(struct srp_target *target, bool wait);
 void srp_paths_resume(struct srp_target *target);
-void srp_paths_flush(struct srp_target *target, unsigned long deadline);
+int srp_paths_flush(struct srp_target *target, unsigned long deadline);
 
 /* gate.c */
 
@@ -349,7 +352,7 @@ static inline bool srp_may_pass(struct srp_path *path, struct scsi_cmnd *scmd)
 
 	if (!READ_ONCE(path->open) || !READ_ONCE(path->lu->open))
 		return false;
-	if (op != REQ_OP_WRITE)
+	if (op != REQ_OP_WRITE || !READ_ONCE(path->written))
 		return op == REQ_OP_READ;
 	/* Writers share this cache line, so store into it only now and then. */
 	idle = jiffies - READ_ONCE(path->written_at);

@@ -12,7 +12,6 @@
 /* After so many failed INQUIRYs, only a waiting command has a unit asked again. */
 #define SRP_UNASKED_TRIES	10
 #define SRP_PROBE_TIME		(2 * HZ)	/* the longest pause within one of sd's probes */
-#define ASC_NO_SUCH_LUN		0x25
 
 /* Too large for a stack. Guarded by srp_lu_mutex. */
 static struct srp_identity srp_seen;
@@ -40,16 +39,6 @@ void srp_path_recheck(struct srp_path *path)
 	srp_paths_kick(path->target);
 }
 
-/* The same for all paths of @target. It takes no command until the path work has seen to that. */
-void srp_paths_recheck(struct srp_target *target)
-{
-	lockdep_assert_held(&target->lock);
-	if (!target->luns_changed)
-		atomic_inc(&target->stops);
-	target->luns_changed = true;
-	srp_paths_kick(target);
-}
-
 static void srp_give_verdict(struct srp_path *path, enum srp_verdict verdict)
 {
 	struct srp_target *target = path->target;
@@ -63,6 +52,7 @@ static void srp_give_verdict(struct srp_path *path, enum srp_verdict verdict)
 		WRITE_ONCE(path->written_at, jiffies);
 		srp_path_update_gate(path);
 		path->wanted = false;
+		path->asked_at = jiffies;
 		if (path->reprobe && target->state == SRP_LIVE)
 			queue_work(srp_scan_wq, &target->scan_work);
 	}
@@ -241,27 +231,23 @@ static void srp_heed_lun_change(struct srp_target *target)
 void srp_path_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, path_work.work);
-	/* This allocates at most a uevent, and all targets wait for the mutex meanwhile. */
-	struct srp_memory_scope scope = srp_memory_enter(true);
 	struct srp_path *path;
 
-	scoped_guard(mutex, &srp_lu_mutex) {
-		srp_heed_lun_change(target);
-		list_for_each_entry(path, &target->paths, target_entry) {
-			/* Pairs with srp_inquiry_done(). */
-			if (!path->asking || !smp_load_acquire(&path->answered))
-				continue;
-			path->asking = false;
-			if (path->inquiry.cdb[0] == INQUIRY)
-				srp_judge_inquiry(path);
-			else
-				srp_judge_test(path);
-		}
-		if (target->internal_ch && srp_send_inquiries(target))
-			queue_delayed_work(srp_timer_wq, &target->path_work,
-					   msecs_to_jiffies(SRP_CREDIT_PAUSE_MS));
+	guard(mutex)(&srp_lu_mutex);
+	srp_heed_lun_change(target);
+	list_for_each_entry(path, &target->paths, target_entry) {
+		/* Pairs with srp_inquiry_done(). */
+		if (!path->asking || !smp_load_acquire(&path->answered))
+			continue;
+		path->asking = false;
+		if (path->inquiry.cdb[0] == INQUIRY)
+			srp_judge_inquiry(path);
+		else
+			srp_judge_test(path);
 	}
-	srp_memory_leave(scope);
+	if (target->internal_ch && srp_send_inquiries(target))
+		queue_delayed_work(srp_timer_wq, &target->path_work,
+				   msecs_to_jiffies(SRP_CREDIT_PAUSE_MS));
 }
 
 /* If sd's probe fails, sd keeps a size of 0, or believes that there is no write cache. */
@@ -444,7 +430,7 @@ void srp_path_reprobe(struct scsi_device *sdev)
 	if (!path)
 		return;
 	if (sdev->type == TYPE_DISK && (READ_ONCE(path->reprobe) || !sdev->sector_size) &&
-	    srp_path_await_check(sdev)) {
+	    srp_path_await_check(sdev) && READ_ONCE(sdev->sdev_state) == SDEV_RUNNING) {
 		compat_rescan_device(sdev);
 		/* An fsync may have sent no flush meanwhile. */
 		if (srp_path_await_check(sdev))
@@ -457,10 +443,11 @@ void srp_path_reprobe(struct scsi_device *sdev)
 	srp_path_put(path);
 }
 
-/* Empty the write cache of each disk, whose next session may lead to another machine. */
-void srp_paths_flush(struct srp_target *target, unsigned long deadline)
+/* Empty the write cache of each disk. Returns 0, or -EIO if one may still hold data. */
+int srp_paths_flush(struct srp_target *target, unsigned long deadline)
 {
 	struct scsi_device *sdev;
+	int err = 0;
 
 	shost_for_each_device(sdev, target->owner.host) {
 		struct srp_path *path = sdev->type == TYPE_DISK ? srp_path_of(sdev) : NULL;
@@ -468,11 +455,14 @@ void srp_paths_flush(struct srp_target *target, unsigned long deadline)
 
 		if (!path)
 			continue;
-		if (left > 0 && srp_await_verdict(sdev, left) && srp_path_flush(path, left))
-			sdev_printk(KERN_WARNING, sdev,
-				    "ib_srp: cannot flush the write cache before the reconnect\n");
+		if (READ_ONCE(path->written) && !srp_is_foreign(READ_ONCE(path->verdict)) &&
+		    (left <= 0 || srp_path_flush(path, left))) {
+			sdev_printk(KERN_WARNING, sdev, "ib_srp: cannot flush the write cache\n");
+			err = -EIO;
+		}
 		srp_path_put(path);
 	}
+	return err;
 }
 
 /* The scan is about to ask for this LUN. Its own commands pass the gate. */

@@ -10,6 +10,7 @@
 
 #define SRP_FENCE_DELAY		(HZ / 4)	/* for a write to get to where a reset finds it */
 #define SRP_QUICK_RESET		(HZ / 2)	/* and the longest that other I/O waits for one */
+#define SRP_LAST_RESET		(5 * HZ)	/* the same for the last round */
 #define SRP_RESET_ROUNDS	3
 #define SRP_RESET_JITTER_MS	1000
 #define SRP_PROOF_PAUSE		(HZ / 10)	/* without a usable path, or an answer */
@@ -33,15 +34,13 @@ static int srp_select_nothing(struct srp_path *path)
 	return srp_path_execute(path, &cmd, MAX_SCHEDULE_TIMEOUT);
 }
 
-static void srp_set_quiesced(struct srp_lu *lu, bool quiesced)
+/* Hold the unit's new commands for @time from now. */
+static void srp_quiesce(struct srp_lu *lu, unsigned long time)
 {
 	guard(spinlock_irqsave)(&lu->lock);
-	lu->quiesced = quiesced;
-	lu->quiesced_until = jiffies + MAX_JIFFY_OFFSET;
-	if (quiesced)
-		srp_lu_update_gate(lu);
-	else
-		srp_lu_reconsider(lu);
+	lu->quiesced = time;
+	lu->quiesced_until = jiffies + time;
+	srp_lu_reconsider(lu);
 }
 
 /* A target sends no response for the commands that a reset on their own channel has aborted. */
@@ -54,49 +53,6 @@ static void srp_cancel_aborted(struct srp_path *carrier, unsigned int generation
 		srp_tmf_lu_was_reset(target->pool->channels[0], carrier->sdev, batch);
 }
 
-/*
- * Returns 0, -EPERM if the target refuses, or another error. Unless it is the @last reset, other
- * I/O goes on if the answer is slow. The next reset then cancels what this one has aborted.
- */
-static int srp_reset_once(struct srp_path *carrier, bool last)
-{
-	unsigned int generation = READ_ONCE(carrier->target->generation);
-	struct srp_internal cmd = { .tmf = SRP_TSK_LUN_RESET };
-	struct srp_lu *lu = carrier->lu;
-	int status;
-
-	srp_set_quiesced(lu, true);
-	srp_lu_drain(lu, SRP_QUICK_RESET);
-	if (!last) {
-		guard(spinlock_irqsave)(&lu->lock);
-		lu->quiesced_until = jiffies + SRP_QUICK_RESET;
-		srp_lu_reconsider(lu);
-	}
-	status = srp_path_execute(carrier, &cmd, MAX_SCHEDULE_TIMEOUT);
-	if (status == SAM_STAT_GOOD) {
-		atomic_inc(&carrier->target->proof_resets);
-		srp_cancel_aborted(carrier, generation, cmd.batch);
-	}
-	srp_set_quiesced(lu, false);
-	return status > 0 ? -EPERM : status;
-}
-
-/* A reset that had to wait may have overtaken a write in the target's backlog, so ask again. */
-static int srp_reset(struct srp_path *carrier)
-{
-	unsigned int round;
-	int err;
-
-	for (round = 1; ; round++) {
-		unsigned long start = jiffies;
-
-		err = srp_reset_once(carrier, round == SRP_RESET_ROUNDS);
-		if (err || round == SRP_RESET_ROUNDS ||
-		    time_before(jiffies, start + SRP_QUICK_RESET))
-			return err;
-	}
-}
-
 /* The reset has dropped our own RESERVE(6) too. */
 static void srp_reserve_again(struct srp_path *path)
 {
@@ -106,6 +62,45 @@ static void srp_reserve_again(struct srp_path *path)
 	    srp_path_execute(path, &cmd, path->target->command_timeout) != SAM_STAT_GOOD)
 		sdev_printk(KERN_WARNING, path->sdev,
 			    "ib_srp: a LUN reset has cost this host its RESERVE(6)\n");
+}
+
+/* Other I/O stops for the reset, for at most @stop. Returns as srp_reset(), or 1 if it was slow. */
+static int srp_reset_once(struct srp_path *asker, struct srp_path *carrier, unsigned long stop)
+{
+	unsigned int generation = READ_ONCE(carrier->target->generation);
+	struct srp_internal cmd = { .tmf = SRP_TSK_LUN_RESET };
+	struct srp_lu *lu = carrier->lu;
+	unsigned long sent_at;
+	int status;
+
+	srp_quiesce(lu, SRP_QUICK_RESET + stop);
+	srp_lu_drain(lu, SRP_QUICK_RESET);
+	sent_at = jiffies;
+	srp_quiesce(lu, stop);
+	status = srp_path_execute(carrier, &cmd, MAX_SCHEDULE_TIMEOUT);
+	if (status == SAM_STAT_GOOD) {
+		atomic_inc(&carrier->target->proof_resets);
+		srp_cancel_aborted(carrier, generation, cmd.batch);
+		srp_reserve_again(asker);
+	}
+	srp_quiesce(lu, 0);
+	if (status)
+		return status > 0 ? -EPERM : status;
+	return time_after_eq(jiffies, sent_at + SRP_QUICK_RESET);
+}
+
+/*
+ * A reset that had to wait may have overtaken a write in the target's backlog, or have aborted a
+ * command that we sent meanwhile. So ask again. Returns 0, -EPERM for a refusal, or another error.
+ */
+static int srp_reset(struct srp_path *asker, struct srp_path *carrier)
+{
+	int round, slow = true;
+
+	for (round = 1; round <= SRP_RESET_ROUNDS && slow > 0; round++)
+		slow = srp_reset_once(asker, carrier,
+				      round < SRP_RESET_ROUNDS ? SRP_QUICK_RESET : SRP_LAST_RESET);
+	return min(slow, 0);
 }
 
 /**
@@ -129,10 +124,7 @@ static int srp_prove(struct srp_path *asker, struct srp_path *carrier)
 		status = srp_select_nothing(carrier);
 	if (status < 0 || (scst && status == SAM_STAT_GOOD))
 		return status;
-	status = srp_reset(carrier);
-	if (!status)
-		srp_reserve_again(asker);
-	return status;
+	return srp_reset(asker, carrier);
 }
 
 /* How surely @path leads to the machine that got a write from @origin; 0 if it cannot be used. */
@@ -182,10 +174,15 @@ static bool srp_find_proof(struct srp_lu *lu, struct srp_path **asker, struct sr
 		path->wants_proof = false;
 		srp_requeue_unsent(path->target, path->sdev);
 	}
+	for (; doubt; doubt = srp_doubt_next(lu, doubt))
+		doubt->in_the_way = false;
 	return false;
 }
 
-/* One proof serves all the doubts that were old enough for it, unless another path is surer. */
+/*
+ * One proof serves all doubts from that port that were old enough for it. For a write that went
+ * to another port it is only the best that we can do, so it counts only if a command needs it now.
+ */
 static void srp_forget_proven(struct srp_path *asker, struct srp_path *carrier,
 			      const struct srp_origin *reached, unsigned long asked_at)
 {
@@ -194,10 +191,9 @@ static void srp_forget_proven(struct srp_path *asker, struct srp_path *carrier,
 
 	for (doubt = srp_doubt_next(lu, NULL); doubt; doubt = next) {
 		next = srp_doubt_next(lu, doubt);
-		doubt->in_the_way = false;
 		if (time_after(asked_at, doubt->since + SRP_BACKLOG_TIME) &&
 		    (srp_same_gid(&doubt->origin.gid, &reached->gid) ||
-		     (srp_path_is_usable(carrier) &&
+		     (doubt->in_the_way && srp_path_is_usable(carrier) &&
 		      srp_choose_carrier(asker, &doubt->origin) == carrier)))
 			srp_doubt_remove(lu, doubt);
 	}

@@ -5,13 +5,15 @@
 #include "lu.h"
 
 #define SRP_SEND_PAUSE_MS	10
+#define ASC_CONDITIONS_CHANGED	0x3f
+#define ASCQ_LUNS_CHANGED	0x0e
 
 static const char srp_refused_different[] =
 	"this is another logical unit, so it gets no I/O; correct the target's LUN mapping, or delete the device and scan again";
 static const char srp_refused_absent[] =
 	"the target has no logical unit here any more; map it again, or delete the device";
 static const char srp_refused_moved[] =
-	"moved to another target port, and has no identity, so it gets no writes; if it is the same disk, write accept to srp_identity";
+	"moved to another target port, and has no identity, so it gets no I/O; if it is the same disk, write accept to srp_identity";
 static const char srp_refused_fenced[] =
 	"moved to a target port that does not list this host's reservation key, so writes get a reservation conflict; register again, or write accept to srp_identity";
 static const char srp_refused_unproven[] =
@@ -47,14 +49,14 @@ void srp_lu_reconsider(struct srp_lu *lu)
 		srp_requeue_unsent(path->target, path->sdev);
 }
 
-/* Whether an internal command on @path would now reach the unit. */
+/* Whether an internal command on @path would reach the unit, at most after a routine check. */
 bool srp_path_is_usable(const struct srp_path *path)
 {
 	const struct srp_target *target = path->target;
 
 	return srp_target_state(target) == SRP_LIVE && srp_target_has_session(target) &&
-	       !srp_owner_failed(&target->owner) && srp_path_is_ours(path) &&
-	       READ_ONCE(path->verdict) != SRP_LU_MOVED;
+	       !srp_owner_failed(&target->owner) && !srp_is_foreign(READ_ONCE(path->verdict)) &&
+	       !READ_ONCE(path->failures);
 }
 
 /* Keep the memory of @path, of its device and of its target. It must be on a list. Or be NULL. */
@@ -101,6 +103,21 @@ bool srp_read_sense(const struct srp_internal *cmd, struct scsi_sense_hdr *sense
 	       scsi_normalize_sense(cmd->sense, sizeof(cmd->sense), sense);
 }
 
+/*
+ * LIO reports a change of LUNs on every unit but the one that was swapped. So all are checked
+ * again, and the target takes no command until the path work has closed their gates.
+ */
+void srp_heed_attention(struct srp_target *target, const struct scsi_sense_hdr *sense)
+{
+	lockdep_assert_held(&target->lock);
+	if (sense->asc != ASC_CONDITIONS_CHANGED || sense->ascq != ASCQ_LUNS_CHANGED ||
+	    target->luns_changed || target->state >= SRP_REMOVING)
+		return;
+	target->luns_changed = true;
+	atomic_inc(&target->stops);
+	mod_delayed_work(srp_timer_wq, &target->path_work, 0);
+}
+
 /* If @cmd has met a unit attention, keep that for the midlayer's next command and return true. */
 bool srp_keep_attention(struct srp_path *path, const struct srp_internal *cmd)
 {
@@ -110,6 +127,7 @@ bool srp_keep_attention(struct srp_path *path, const struct srp_internal *cmd)
 	if (!srp_read_sense(cmd, &sense) || sense.sense_key != UNIT_ATTENTION)
 		return false;
 	guard(spinlock_irqsave)(&path->target->lock);
+	srp_heed_attention(path->target, &sense);
 	for (i = 0; i < path->attention_count; i++)
 		if (!memcmp(path->attentions[i], cmd->sense, SCSI_SENSE_BUFFERSIZE))
 			return true;
@@ -153,6 +171,8 @@ static int srp_execution_send(struct srp_path *path, struct srp_execution *execu
 	if (list_empty(&path->target_entry) || !target->internal_ch ||
 	    READ_ONCE(target->generation) != generation || !srp_path_is_usable(path))
 		return -ENOTCONN;
+	if (!srp_path_is_ours(path))
+		return -EBUSY;
 	err = srp_internal_send(target->internal_ch, &execution->cmd);
 	/* The path work gives up the credit that is now reserved, if we do not come back for it. */
 	if (err == -EAGAIN)
@@ -225,9 +245,13 @@ int srp_path_execute(struct srp_path *path, struct srp_internal *cmd, long timeo
 int srp_path_flush(struct srp_path *path, long timeout)
 {
 	struct srp_internal cmd = { .cdb = { SYNCHRONIZE_CACHE } };
-	int status = srp_path_execute(path, &cmd, timeout);
+	unsigned long deadline = jiffies + timeout;
 	struct scsi_sense_hdr sense;
+	int status;
 
+	while ((status = srp_path_execute(path, &cmd, deadline - jiffies)) == -EAGAIN &&
+	       time_before(jiffies, deadline))
+		msleep(SRP_SEND_PAUSE_MS);
 	if (status > 0 && srp_read_sense(&cmd, &sense) && sense.sense_key == ILLEGAL_REQUEST)
 		return 0;
 	return status > 0 ? -EIO : status;
@@ -314,6 +338,7 @@ void srp_path_announce(struct srp_path *path)
 {
 	const char *refusal = srp_path_refusal(path);
 	char identity[32], cause[256], *environment[] = { identity, cause, NULL };
+	struct srp_memory_scope scope;
 
 	lockdep_assert_held(&srp_lu_mutex);
 	if (refusal == path->announced || list_empty(&path->target_entry))
@@ -326,5 +351,8 @@ void srp_path_announce(struct srp_path *path)
 			    "ib_srp: the logical unit that was scanned is back in use\n");
 	snprintf(identity, sizeof(identity), "SRP_IDENTITY=%s", srp_path_state_name(path));
 	snprintf(cause, sizeof(cause), "SRP_REFUSAL=%s", refusal ?: "");
+	/* Writes of all targets may be waiting for the mutex. */
+	scope = srp_memory_enter(true);
 	kobject_uevent_env(&path->sdev->sdev_gendev.kobj, KOBJ_CHANGE, environment);
+	srp_memory_leave(scope);
 }

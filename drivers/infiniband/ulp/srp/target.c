@@ -218,7 +218,9 @@ static void srp_lose_connection(struct srp_target *target, struct srp_session *s
 	target->flapping = loss != SRP_LOSS_RESET && target->logins > 1 &&
 			   jiffies - target->live_since < SRP_FLAP_TIME;
 	srp_set_trouble(target, SRP_CUT, jiffies + SRP_RELOGIN_TIME);
-	WRITE_ONCE(target->login.silent, true);
+	/* The first login will show. If there is to be none, the target has had its say. */
+	WRITE_ONCE(target->login.silent,
+		   loss != SRP_LOSS_REPORTED || READ_ONCE(target->rport->reconnect_delay) > 0);
 	scoped_guard(mutex, &target->mutex) {
 		scoped_guard(spinlock_irqsave, &target->lock)
 			srp_retry_lost(&target->retry, srp_now_ms(), loss, target->hca_retry_ms);
@@ -555,46 +557,68 @@ static bool srp_target_is_busy(struct srp_target *target)
 }
 
 /* Let the commands in flight finish, so that no write is in doubt, and empty the write caches. */
-static void srp_target_drain(struct srp_target *target, unsigned long timeout)
+static int srp_target_drain(struct srp_target *target, unsigned long timeout)
 {
 	unsigned long deadline = jiffies + timeout;
 
 	/* A command may have passed the stop, and not yet have reached its channel. */
 	synchronize_rcu_expedited();
 	while (srp_target_is_busy(target) && time_before(jiffies, deadline))
-		if (schedule_timeout_interruptible(msecs_to_jiffies(SRP_DRAIN_POLL_MS)))
-			return;
+		if (schedule_timeout_killable(msecs_to_jiffies(SRP_DRAIN_POLL_MS)))
+			return -EINTR;
+	if (!srp_target_has_session(target))
+		return 0;
 	/* A command that hangs must not cost the other disks their flush. */
-	srp_paths_flush(target, time_before(jiffies, deadline - SRP_FORCED_DRAIN) ? deadline :
-				jiffies + SRP_FORCED_DRAIN);
+	if (time_after(jiffies, deadline - SRP_FORCED_DRAIN))
+		deadline = jiffies + SRP_FORCED_DRAIN;
+	return srp_paths_flush(target, deadline);
+}
+
+static bool srp_target_may_move(struct srp_target *target)
+{
+	guard(spinlock_irqsave)(&target->lock);
+	return target->known.redirected || target->options.standby.count;
 }
 
 /**
  * srp_target_restart() - end any session, and log in at the address that the user gave
  * @target: started
- * @now: wait only briefly for the commands in flight, and not for their timeout
+ * @now: wait only briefly for the commands in flight, and go on even if a flush fails
  *
  * If that login fails, recovery goes on as after a host reset, at the last good address too.
  *
- * Return: the error of that login; or -EINTR, because a restarted call would end the new session.
+ * Return: the error of that login; -EIO if a cache may hold data; -EINTR after a fatal signal.
  */
 int srp_target_restart(struct srp_target *target, bool now)
 {
-	int err = -EINTR;
-	u64 restart;
+	unsigned int generation = 0;
+	u64 restart = 0;
+	int err;
 
 	atomic_inc(&target->stops);
-	srp_target_drain(target, now ? SRP_FORCED_DRAIN : target->command_timeout);
-	if (!signal_pending(current)) {
-		scoped_guard(spinlock_irqsave, &target->lock)
+	err = srp_target_drain(target, now ? SRP_FORCED_DRAIN : target->command_timeout);
+	if (err == -EIO && (now || !srp_target_may_move(target)))
+		err = 0;
+	if (!err) {
+		scoped_guard(spinlock_irqsave, &target->lock) {
 			restart = ++target->restarts_asked;
+			generation = target->generation;
+		}
 		srp_target_kick(target);
-		if (!wait_event_interruptible(target->owner.wait,
-					      srp_restart_outcome(target, restart) != -EINPROGRESS))
-			err = srp_restart_outcome(target, restart);
+		/* No write may reach the old cache after its flush. */
+		wait_event_idle(target->owner.wait, READ_ONCE(target->generation) != generation ||
+				!srp_target_has_session(target) || srp_target_is_leaving(target));
 	}
 	atomic_dec(&target->stops);
-	return err;
+	if (err == -EIO)
+		srp_log(KERN_ERR, &target->owner,
+			"no reconnect, because a move would leave data in a write cache; write now to force it");
+	if (err)
+		return err;
+	if (wait_event_killable(target->owner.wait,
+				srp_restart_outcome(target, restart) != -EINPROGRESS))
+		return -EINTR;
+	return srp_restart_outcome(target, restart);
 }
 
 void srp_target_port_event(struct srp_target *target, enum ib_event_type event)

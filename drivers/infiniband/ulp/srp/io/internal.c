@@ -9,6 +9,7 @@
 struct srp_internal_slot {
 	bool unanswered, send_pending;
 	bool tmf;
+	u32 batch;
 	struct srp_internal *cmd;	/* NULL if nobody wants the outcome any more */
 	unsigned long sent_at;
 	u64 tag, lun;
@@ -254,6 +255,7 @@ int srp_internal_send(struct srp_channel *ch, struct srp_internal *cmd)
 	slot->sent_at = jiffies;
 	slot->tmf = cmd->tmf;
 	srp_internal_post(ch, slot);
+	slot->batch = ch->batches;
 	cmd->batch = ch->batches;
 	return 0;
 }
@@ -333,8 +335,8 @@ bool srp_internal_find_stale(struct srp_channel *ch, unsigned long age, u64 *lun
 	return false;
 }
 
-/* The target will not answer the internal command @tag; or, if that is 0, any for @lun. */
-void srp_internal_dropped(struct srp_channel *ch, u64 lun, u64 tag)
+/* The target will not answer the internal command @tag; or, if that is 0, any up to @batch. */
+void srp_internal_dropped(struct srp_channel *ch, u64 lun, u64 tag, u32 batch)
 {
 	struct srp_internal_slot *slot;
 
@@ -342,7 +344,8 @@ void srp_internal_dropped(struct srp_channel *ch, u64 lun, u64 tag)
 	if (!ch->internal)
 		return;
 	srp_for_each_internal(slot, ch) {
-		if (slot->unanswered && slot->lun == lun && (!tag || slot->tag == tag)) {
+		if (slot->unanswered && slot->lun == lun &&
+		    (tag ? slot->tag == tag : (s32)(slot->batch - batch) <= 0)) {
 			slot->unanswered = false;
 			srp_internal_end_if_over(ch, slot);
 		}

@@ -532,6 +532,6 @@ void srp_internal_forget(struct srp_channel *ch, const struct srp_internal *cmd)
 /* The next three need the channel's lock. */
 bool srp_internal_received(struct srp_channel *ch, const struct srp_rsp *rsp, u32 len);
 bool srp_internal_find_stale(struct srp_channel *ch, unsigned long age, u64 *lun, u64 *tag);
-void srp_internal_dropped(struct srp_channel *ch, u64 lun, u64 tag);
+void srp_internal_dropped(struct srp_channel *ch, u64 lun, u64 tag, u32 batch);
 
 #endif

@@ -145,7 +145,7 @@ int srp_tmf_abort_internal(struct srp_channel *ch, unsigned long age)
 		if (srp_tmf_execute(ch, SRP_TSK_ABORT_TASK, lun, tag) == -ETIMEDOUT)
 			return -ETIMEDOUT;
 		scoped_guard(spinlock_bh, &ch->lock)
-			srp_internal_dropped(ch, lun, tag);
+			srp_internal_dropped(ch, lun, tag, 0);
 	}
 }
 
@@ -182,7 +182,7 @@ void srp_tmf_lu_was_reset(struct srp_channel *ch, const struct scsi_device *sdev
 	/* The keep-alive is a command to LUN 0. */
 	if (!sdev->lun)
 		WRITE_ONCE(ch->keepalive.unanswered, 0);
-	srp_internal_dropped(ch, sdev->lun, 0);
+	srp_internal_dropped(ch, sdev->lun, 0, batch);
 	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++)
 		if (slot->state == SRP_SLOT_SENT && slot->scmd->device == sdev &&
 		    (s32)(slot->batch - batch) <= 0)

@@ -172,7 +172,6 @@ struct srp_login_result {
 
 	/* If it worked. */
 	struct srp_destination end;
-	struct srp_limits limits;
 	unsigned int channels, polled;	/* that got in; the first count includes the second */
 	u8 ack_timeout;			/* of the QP, as an exponent; 0 if the RDMA CM chose it */
 };

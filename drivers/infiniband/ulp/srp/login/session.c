@@ -136,7 +136,6 @@ static int srp_open_first(struct srp_session *session, const struct srp_destinat
 	srp_connect_end(conn, known, &result->end);
 	if (!session->login->reconnect)
 		session->login->limits = conn->ch->limits;
-	result->limits = session->login->limits;
 	result->ack_timeout = conn->ack_timeout;
 	return 0;
 }
