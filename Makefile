@@ -111,7 +111,7 @@ test-slow:
 	@tests/run --slow
 
 test-debug:
-	@set -f; tests/run --kernel debug channels copy gsi hold identity keepalive lifetime \
+	@set -f; tests/run --kernel debug channels copy fence gsi hold identity keepalive lifetime \
 		reconnect redirect standby timers io@debug/* portal@debug/* recovery@harsh
 
 test-7:

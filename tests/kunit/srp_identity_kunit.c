@@ -8,6 +8,7 @@
 #define NAA(last)	"\x01\x03\x00\x08\x60\x01\x40\x5a\xbc\xde\xf0" last
 #define EUI		"\x01\x02\x00\x08\x00\x02\xc9\x03\x00\x0a\x0b\x0c"
 #define T10(serial)	"\x02\x01\x00\x0cLIO-ORG " serial
+#define LIO(model, serial) "\x02\x01\x00\x0c" model ":" serial
 #define NAME		"\x03\x08\x00\x08iqn.x\0\0\0"
 #define UUID		"\x01\x0a\x00\x12\x10\x00ghijklmnopqrstuv"
 #define VENDOR_ONLY	"\x02\x01\x00\x09LIO-ORG \0"
@@ -73,7 +74,15 @@ static void which_pages_match(struct kunit *test)
 		{ 0x83, BODY(NAA("a")), BODY(NAA("a") EUI), true },
 		{ 0x83, BODY(NAA("a") EUI), BODY(NAA("a")), true },
 		{ 0x83, BODY(NAA("a") PORT("a")), BODY(NAA("b") PORT("a")) },
-		{ 0x83, BODY(NAA("a") T10("abcx")), BODY(NAA("a") T10("abcy")) },
+		{ 0x83, BODY(NAA("a") T10("abcx")), BODY(NAA("a") T10("abcy")), true },
+		{ 0x83, BODY(NAA("a") T10("abcd")), BODY(T10("abcd") NAA("b")) },
+		{ 0x83, BODY(T10("abcx") NAME), BODY(T10("abcy") NAME), true },
+		{ 0x83, BODY(NAA("a") T10("abcx")), BODY(T10("abcy")) },
+		{ 0x83, BODY(NAA("a") LIO("OLDSTACKm", "ax")),
+		  BODY(NAA("a") LIO("NEWSTACKn", "ax")), true },
+		/* LIO makes the same NAA of these two serials. */
+		{ 0x83, BODY(NAA("a") LIO("LIO-ORG m", "ax")),
+		  BODY(NAA("a") LIO("LIO-ORG m", "ay")) },
 		{ 0x83, BODY(NAA("a") NAA("b")), BODY(NAA("a") NAA("c")) },
 		{ 0x83, BODY(NAA("a")), BODY(EUI) },
 		{ 0x83, BODY(NAA("a")), BODY(VENDOR_ONLY) },
@@ -88,6 +97,9 @@ static void which_pages_match(struct kunit *test)
 		KUNIT_EXPECT_EQ_MSG(test, srp_identity_matches(&known, &seen), pairs[i].same,
 				    "%d", i);
 	}
+	parse(&known, 0x83, &pairs[1].known);
+	parse(&seen, 0x83, &pairs[2].seen);
+	KUNIT_EXPECT_EQ(test, srp_identity_hash(&known), srp_identity_hash(&seen));
 }
 
 static void no_unit_and_no_page(struct kunit *test)

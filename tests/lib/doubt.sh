@@ -40,7 +40,8 @@ case_teardown() {
 	wait_for 30 all_ports_active
 	multipath_down
 	logout_all
-	wait_for 30 store_has d1 pending=0
+	wait_for 100 store_has d1 pending=0
+	forget_doubts
 	target_enable "$(gid_of 1)" 1
 	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 1)"
 }

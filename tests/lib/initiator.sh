@@ -101,6 +101,15 @@ hang_up() {
 	nap 0.5
 }
 
+# A unit's blocks in doubt outlive its hosts, and would delay the next case's writes.
+forget_doubts() {
+	[[ -e /sys/module/ib_srp/version ]] || return 0
+	# kmod's programs would read /lib/modules from the host, which is slow.
+	[[ -e /run/ib_srp.ko ]] || cp "$(modinfo -n ib_srp)" /run/ib_srp.ko
+	wait_for 30 /run/busybox rmmod ib_srp 2>/dev/null
+	/run/busybox insmod /run/ib_srp.ko
+}
+
 # verify_io [FIO-OPTION...] [--name=JOB [FIO-OPTION...]]...: write to DISK, read it back and compare.
 verify_io() {
 	# With no such disk, fio would pass on a file of its own making.

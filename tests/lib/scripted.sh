@@ -132,6 +132,7 @@ scripted_teardown() {
 	script behave 1
 	script order release
 	logout_and_check
+	forget_doubts
 	assert_eq "${counts[*]}" '0 0 -1 0' \
 		"faults still armed, faults replaced unfired, drop_at, and IUs sent without a credit"
 }

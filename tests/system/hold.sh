@@ -22,9 +22,9 @@ test_write_is_held_for_10_s_and_other_io_is_not() {
 }
 
 # This shows that the other cases can fail.
-test_without_grace_the_old_write_lands_last() {
-	connect "$SERVER" write_grace_ms=0
-	stall_a_write 2000
+test_without_grace_and_fence_the_old_write_lands_last() {
+	connect "$SERVER" write_grace_ms=0,write_fence=none
+	stall_a_write 13000
 	break_connection
 	wait "$WRITER"
 	assert_within 1000
@@ -55,11 +55,11 @@ test_module_parameters_give_the_defaults() {
 	trap 'set_attributes $PARAMETERS write_grace_ms=10000 write_fence=none' EXIT
 	assert_refused $PARAMETERS/write_grace_ms 600001 'Invalid argument'
 	assert_refused $PARAMETERS/write_fence yes 'Invalid argument'
-	assert_logged 'write_fence must be none or ordered'
+	assert_logged 'write_fence must be overlap, none or ordered'
 	printf ' 2000\r\n' >$PARAMETERS/write_grace_ms
 	printf 'Ordered\r\n' >$PARAMETERS/write_fence
 	login "$SERVER" queue_size=4
-	set_attributes $PARAMETERS write_grace_ms=1000 write_fence=none
+	set_attributes $PARAMETERS write_grace_ms=1000 write_fence=overlap
 	assert_eq "$(<"$HOST/write_grace_ms") $(<"$HOST/write_fence")" '2000 ordered'
 }
 

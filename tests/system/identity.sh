@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# After a reconnect, is it the same disk?
+# Is it the same disk, and does sd still know it as it is?
 # softib1 has the scripted target, softib2 and softib3 have ib_srpt, and softib4 is a portal.
 # guest stock: --kernel 6.12 --icount
 # slow: 256_units_are_checked_in_half_a_second
@@ -33,21 +33,22 @@ case_teardown() {
 	fabric link softib2/1 up
 	wait_for 30 all_ports_active
 	scripted_teardown
+	serve 2 '' 1
 	serve 2 disk0
 	serve 3 disk0
 	set_attributes "$PORTALS/front/backends/b" "gid=$(gid_of 2)"
 }
 
-# serve HCA [BACKSTORE]: as LUN 0 there; or nothing.
+# serve HCA [BACKSTORE [LUN]]: as that LUN there, or as LUN 0; or nothing.
 serve() {
-	local tpg
+	local tpg lun=${3:-0}
 
 	tpg=$(tpg_of "$(gid_of "$1")")
-	if [[ -e $tpg/lun/lun_0 ]]; then
-		rm "$tpg"/acls/*/lun_0/lun "$tpg/lun/lun_0/disk"
-		rmdir "$tpg"/acls/*/lun_0 "$tpg/lun/lun_0"
+	if [[ -e $tpg/lun/lun_$lun ]]; then
+		rm "$tpg"/acls/*/"lun_$lun"/lun "$tpg/lun/lun_$lun/disk"
+		rmdir "$tpg"/acls/*/"lun_$lun" "$tpg/lun/lun_$lun"
 	fi
-	[[ -z ${2:-} ]] || target_lun "$(gid_of "$1")" 0 "rd_mcp_0/$2"
+	[[ -z ${2:-} ]] || target_lun "$(gid_of "$1")" "$lun" "rd_mcp_0/$2"
 }
 
 connect_to_two_units() {
@@ -62,6 +63,11 @@ connect_to_two_units() {
 # The opcodes of the SCSI commands since "fabric log".
 commands_sent() {
 	packets from=softib0/1 op=SEND | sed -n 's/.* data=02.\{62\}\(..\).*/\1/p' | sort -u | xargs
+}
+
+# cdb HEX: the field of a packet whose SRP_CMD has a CDB that starts so. mawk has no {COUNT}.
+cdb() {
+	echo "data=02$(printf '%62s' '' | tr ' ' .)$1.*"
 }
 
 test_same_disk_goes_on() {
@@ -174,14 +180,154 @@ test_wrong_disk_at_the_last_good_address() {
 	assert_file "$HOST/dgid" "$(gid_of 3)"
 }
 
-test_disk_without_an_identity_goes_on_with_a_warning() {
+test_disk_without_an_identity_gets_no_io_after_a_move() {
 	serve 2 nameless
 	serve 3 nameless
 	connect 4
+	fabric qp-error softib0
+	round_trip
 	assert_file "$UNIT/srp_identity" none
 	move_to_the_other_back_end
+	fabric log
+	assert_fails read_disk
+	assert_fails write_disk
+	assert_eq "$(commands_sent)" '' "opcodes sent"
+	assert_file "$UNIT/srp_identity" moved
+	assert_match "$(<"$UNIT/srp_refusal")" 'has no identity.*write accept to srp_identity'
+	assert_logged 'moved to another target port, and has no identity'
+	assert_refused "$UNIT/srp_identity" yes 'Invalid argument'
+	printf 'Accept\r\n' >"$UNIT/srp_identity"
+	assert_file "$UNIT/srp_refusal" ''
+	round_trip
+}
+
+# assert_swap_is_noticed COMMAND...: which runs once LUN 0 has become another disk.
+assert_swap_is_noticed() {
+	serve 2 other1
+	"$@"
+	fabric log
+	assert_fails write_disk
+	assert_packets 0 from=softib0/1 op=SEND "$(cdb 2a)"
+	assert_file "$UNIT/srp_identity" different
+	assert_file "$HOST/reconnects" 0
+}
+
+test_lun_that_is_swapped_while_idle() {
+	connect 2
+	assert_swap_is_noticed nap 3
+}
+
+rescan_unit() {
+	echo 1 >"$UNIT/rescan"
+}
+
+test_lun_that_is_swapped_before_a_rescan() {
+	connect 2
+	assert_swap_is_noticed rescan_unit
+}
+
+# Not LUN 0, for which LIO has a stand-in.
+test_lun_that_was_missing_for_a_moment() {
+	serve 2 disk0 1
+	connect 2
+	has_disk 1
+	write_disk
+	serve 2 '' 1
+	assert_fails read_disk
+	serve 2 other1 1
+	nap 0.2
+	assert_fails write_disk
+	assert_file "/sys/block/${DISK##*/}/device/srp_identity" different
+}
+
+test_lun_whose_swap_another_unit_reports() {
+	local other
+
+	serve 2 nameless 1
+	connect 2
+	other=$(has_disk 1 && echo "$DISK")
+	assert_swap_is_noticed dd if="$other" of=/dev/null count=1 iflag=direct status=none
+}
+
+test_busy_disk_is_not_asked_again() {
+	connect 2
+	fabric log
+	for _ in {1..10}; do
+		nap 1
+		write_disk
+	done
+	assert_packets 0 from=softib0/1 op=SEND "$(cdb 1201)"
+}
+
+test_new_model_with_the_same_naa() {
+	connect 2
+	target_enable "$(gid_of 2)" 0
+	serve 2
+	serve 3
+	set_attributes "$LIO/core/rd_mcp_0/disk0/wwn" vendor_id=OTHER "product_id=m$SRANDOM"
+	serve 2 disk0
+	target_enable "$(gid_of 2)" 1
 	assert_read_back
-	assert_logged 'moved to fe80::651:0:0:401, and has no identity'
+}
+
+has_size_and_write_cache() {
+	file_is "/sys/block/${DISK##*/}/size" '[1-9]*' &&
+		file_is "/sys/block/${DISK##*/}/queue/write_cache" 'write back'
+}
+
+# READ CAPACITY and MODE SENSE. A target that refuses for a while makes sd's commands fail.
+test_probe_that_is_cut_is_repeated() {
+	local opcode
+
+	for opcode in 0x25 0x1a; do
+		script drop_at "$opcode"
+		target_line 1 queue_size=4,fast_io_fail_tmo=0 >"$ADD_TARGET"
+		find_host
+		wait_for 30 has_disk
+		await_reconnects 1 30
+		wait_for 5 has_size_and_write_cache
+		nap 3
+		script drop_at "$opcode"
+		echo 1 >"/sys/block/${DISK##*/}/device/rescan"
+		await_reconnects 2 30
+		wait_for 5 has_size_and_write_cache
+		logout_and_check
+	done
+}
+
+test_writes_are_durable_until_the_probe_has_been_repeated() {
+	connect 1 fast_io_fail_tmo=0
+	nap 3
+	script drop_at 0x1a
+	script deaf 1
+	rescan_unit
+	assert_file "/sys/block/${DISK##*/}/queue/write_cache" 'write through'
+	# Each command of the new probe now takes a while.
+	echo 50000 >/sys/module/softib/parameters/delay_us
+	trap 'echo 0 >/sys/module/softib/parameters/delay_us' EXIT
+	fabric log
+	script deaf 0
+	await_reconnects 1 30
+	write_disk
+	assert_packets 1 from=softib0/1 op=SEND "$(cdb 2a08)"
+	wait_for 20 has_size_and_write_cache
+	nap 5
+	assert_packets 1 from=softib0/1 op=SEND "$(cdb 35)"
+	write_disk
+	assert_packets 1 from=softib0/1 op=SEND "$(cdb 2a00)"
+}
+
+test_refused_reset_is_reported() {
+	connect 1 write_grace_ms=0
+	hold_a_write
+	script order disconnect
+	wait "$WRITER"
+	script on_reset refuse
+	write_disk &
+	wait_for 15 file_is "$UNIT/srp_refusal" 'the target refuses a LUN reset*'
+	script on_reset obey
+	wait $!
+	assert_file "$UNIT/srp_refusal" ''
 }
 
 test_serial_number_serves_as_an_identity() {

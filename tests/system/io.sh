@@ -18,7 +18,7 @@
 . tests/lib/failslab.sh
 
 # An initiator of each profile, and then the target.
-SMALL=1 GAPS=2 NO_FAST_REG=3 IOMMU=4 DUAL_PORT=5 TARGET=6
+SMALL=1 GAPS=2 NO_FAST_REG=3 IOMMU=4 DUAL_PORT=5 BROKEN_INLINE=6 TARGET=7
 
 has_iommu() {
 	[[ -e /sys/class/iommu/dmar0 ]]
@@ -28,7 +28,8 @@ suite_setup() {
 	local hca first='' ids=(0x00000000000000000651000000000602)
 
 	[[ $VARIANT != swiotlb ]] || first=direct-dma
-	fabric_up 7 "profiles=$first,small,gaps,no-fast-reg,$(! has_iommu || echo iommu),dual-port"
+	fabric_up 8 \
+		"profiles=$first,small,gaps,no-fast-reg,$(! has_iommu || echo iommu),dual-port,broken-inline"
 	target_load
 	for ((hca = 0; hca < TARGET; hca++)); do
 		ids+=("0x000000000000000006510000000$(printf %03x $((hca + 1)))01")
@@ -97,6 +98,11 @@ test_registers_each_command_and_invalidates_it() {
 	assert_commands 010000 # a direct read
 	assert_commands 100000 # a direct write
 	assert_commands 300000 # immediate data
+}
+
+test_profile_that_loses_inline_data() {
+	login_from $BROKEN_INLINE
+	verify_mixed_io
 }
 
 test_buffers_are_bounced() {

@@ -416,12 +416,43 @@ test_aborted_command_cannot_touch_its_buffer() {
 	assert_tally rdma_refused 1
 }
 
-test_refused_abort_leads_to_lun_reset() {
+# That is what LIO and SCST say of a command that another host's reset has made vanish.
+test_failed_abort_leads_to_no_reset() {
 	connect 1
 	script on_abort refuse
 	read_held
-	assert_recovery 1 1 0
-	assert_tally held 0
+	assert_recovery 1 0 0
+	script order release
+	assert_tally rdma_refused 1
+}
+
+test_write_whose_abort_fails_is_in_doubt() {
+	connect 1 write_grace_ms=2000
+	echo 1 >"$UNIT/timeout"
+	script on_abort refuse
+	hold_a_write
+	wait "$WRITER"
+	assert_recovery 1 0 0
+	assert_file "$HOST/writes_held" 1
+	assert_file "$UNIT/srp_blocks_in_doubt" 128
+}
+
+test_holds_after_failed_aborts_overlap() {
+	local block writers=()
+
+	connect 1 queue_size=8
+	echo 1 >"$UNIT/timeout"
+	script on_abort refuse
+	script fault hold 3
+	start_clock
+	for block in 0 1 2; do
+		dd if=/dev/zero of="$DISK" bs=4k count=1 seek=$((2 * block)) oflag=direct status=none &
+		writers+=($!)
+	done
+	for block in "${writers[@]}"; do
+		wait "$block"
+	done
+	assert_took 10000 13000
 }
 
 test_late_answer_to_an_abort() {

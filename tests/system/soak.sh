@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Seeded faults on two paths to ib_srpt, whose store stalls and reorders writes. fio verifies its
 # blocks, and a few hot ones are overwritten with numbered versions, of which none may go back.
-# A variant is FAULTS-SEED[-GRACE]; "make soak" runs a long one on the debug kernel.
+# A variant is FAULTS-SEED[-GRACE[-STALL[-FENCE]]]; "make soak" runs a long one.
 # guest 16-1: --kernel debug --cpus 4
 # packages: dmsetup sg3-utils
 
@@ -13,16 +13,17 @@
 . tests/lib/scripted.sh
 . tests/lib/multipath.sh
 
-IFS=- read -r FAULTS SEED GRACE_MS <<<"$VARIANT"
+IFS=- read -r FAULTS SEED GRACE_MS LONGEST_STALL_MS FENCE <<<"$VARIANT"
 STALL_MS=1000 JITTER_MS=250
-# A write can queue behind a fence that waits for one stall, and then meet another itself.
-: "${GRACE_MS:=$((2 * (STALL_MS + JITTER_MS)))}"
+: "${GRACE_MS:=500}" "${LONGEST_STALL_MS:=$STALL_MS}"
+# Long stalls make everything wait longer, and so it is looked at less often.
+LOOK_SECONDS=$((LONGEST_STALL_MS / 100000)).2
 # The two ends of each path. softib1 has the scripted target, and softib5 the SM.
 NEAR=(0 4) FAR=(2 3)
 OPTIONS=queue_size=8,ch_count=2,keepalive_ms=500,ack_timeout_ms=250,tl_retry_count=3
 KINDS=(near_cable far_cable silence qp_error target_qp_error cq_error disconnect lost_mads
 	slow_login failed_verb lun_reset host_reset delete unplug sm_restart both_paths)
-FENCES=(none ordered)
+FENCES=("${FENCE:-overlap}" "${FENCE:-ordered}")
 exec {report}>&1
 
 # serve HCA INITIATOR-PORT-ID: with short send queues, which make a login cheaper.
@@ -37,6 +38,8 @@ serve() {
 suite_setup() {
 	# Otherwise QEMU translates a program again each time that it starts.
 	echo 0 >/proc/sys/kernel/randomize_va_space
+	# LIO waits for a stalled write without a timeout.
+	((LONGEST_STALL_MS < 100000)) || echo 0 >/proc/sys/kernel/hung_task_timeout_secs
 	fabric_up 5
 	scripted_load
 	target_load
@@ -53,14 +56,14 @@ check_workloads() {
 	kill -0 "$fio" || fail "fio has stopped: $(</run/fio.out)"
 }
 
-# await COMMAND...: for a minute. It looks less often than wait_for, since looking is not free.
+# await COMMAND...: for 300 looks. It looks less often than wait_for, since looking is not free.
 await() {
 	local tries=0
 
 	until "$@"; do
 		check_workloads
 		((++tries < 300)) || fail "gave up on path $p: $*: $(<"${hosts[p]}/last_error")"
-		nap 0.2
+		nap "$LOOK_SECONDS"
 	done
 }
 
@@ -212,7 +215,7 @@ stall_writes() {
 	local looks=0
 
 	await store_has soak stalled=0
-	store_stall soak $((RANDOM % 4 + 1)) "$STALL_MS"
+	store_stall soak $((RANDOM % 4 + 1)) $((STALL_MS + (LONGEST_STALL_MS - STALL_MS >> RANDOM % 6)))
 	await all_caught
 }
 
@@ -271,7 +274,7 @@ stop_workloads() {
 	kill "$fio"
 	wait "$fio" || true
 	rmmod hot_blocks
-	wait_for 5 store_has soak pending=0
+	wait_for $((5 + LONGEST_STALL_MS / 1000)) store_has soak pending=0
 	assert_eq "$(store_counter soak went_back)" 0 "old writes that landed on newer ones"
 	assert_eq "$(grep -c 'err= 0' /run/fio.out)" 2 "jobs without an error: $(</run/fio.out)"
 	read -r reads _ </sys/block/dm-0/stat
@@ -307,8 +310,6 @@ inject_faults() {
 		kind=${KINDS[n % ${#KINDS[@]}]} p=$((RANDOM % 2))
 		# Starting OpenSM costs as much as five other faults, so do it every fourth round.
 		[[ $kind != sm_restart ]] || ((n / ${#KINDS[@]} % 4 == 0)) || kind=qp_error
-		# A disk that has had a reset gets no fence any more, so leave those to the second half.
-		[[ $kind != lun_reset ]] || ((n >= FAULTS / 2)) || kind=qp_error
 		near=${NEAR[p]} far=${FAR[p]}
 		echo "seed $SEED, fault $((n + 1)): $kind on path $p"
 		echo "${timeouts[RANDOM % 3]}" >"${rports[p]}/fast_io_fail_tmo"
@@ -331,6 +332,7 @@ test_faults() {
 	local p hosts disks rports fio meddler held=0 fenced=0
 
 	echo "# seed $SEED; to repeat: make soak FAULTS=$FAULTS SEED=$SEED GRACE=$GRACE_MS" \
+		"STALL=$LONGEST_STALL_MS${FENCE:+ FENCE=$FENCE}" \
 		>&"$report"
 	RANDOM=$SEED
 	for p in 0 1; do
