@@ -95,6 +95,8 @@ test_abort_that_loses_its_connection_waits() {
 	break_connection
 	wait "$WRITER"
 	assert_took 3000 3500
+	# The next write overlaps, and waits for longer than six such timeouts.
+	echo 30 >"/sys/block/${DISK##*/}/device/timeout"
 	assert_newer_data_stays
 }
 
