@@ -10,6 +10,7 @@
 #define SRP_REINSTATE_TIME	(21 * HZ)
 #define SRP_EVIDENCE_LIFETIME	HZ
 #define SRP_EVIDENCE_WAIT	(HZ / 10)
+#define SRP_TYPE_UNKNOWN	0x1f
 
 static bool srp_share_a_map(const struct srp_path *path, const struct srp_path *sibling)
 {
@@ -108,12 +109,20 @@ int srp_fail_over(struct scsi_cmnd *scmd, unsigned long since, bool checks_too)
 	return -EIO;
 }
 
+/* The midlayer repeats any read or write, such as that of multipathd's directio checker. */
 static bool srp_would_suffer(struct scsi_cmnd *scmd, const void *unused)
 {
-	return !srp_is_multipath_io(scmd) && !srp_is_path_check(scmd);
+	return blk_rq_is_passthrough(scsi_cmd_to_rq(scmd)) && !srp_is_path_check(scmd);
 }
 
-/* Whether losing @session would hit only what dm-multipath can repeat elsewhere. */
+/* Such a unit only describes the array, and loses nothing with its connection. */
+static bool srp_needs_no_sibling(const struct scsi_device *sdev)
+{
+	return sdev->type == TYPE_RAID || sdev->type == TYPE_ENCLOSURE ||
+	       sdev->type == TYPE_WLUN || sdev->type == SRP_TYPE_UNKNOWN;
+}
+
+/* Whether losing @session would hit only commands that can be repeated. */
 bool srp_session_is_dispensable(struct srp_target *target, struct srp_session *session)
 {
 	unsigned int i;
@@ -126,7 +135,7 @@ bool srp_session_is_dispensable(struct srp_target *target, struct srp_session *s
 	return true;
 }
 
-/* Whether each disk of @target can do without it, as has been shown @since then. */
+/* Whether each unit of @target can do without it, as has been shown @since then. */
 bool srp_siblings_can_take_over(struct srp_target *target, unsigned long since)
 {
 	struct srp_path *path;
@@ -135,13 +144,13 @@ bool srp_siblings_can_take_over(struct srp_target *target, unsigned long since)
 	guard(mutex)(&srp_lu_mutex);
 	list_for_each_entry(path, &target->paths, target_entry) {
 		can &= !READ_ONCE(path->pr.reserved);
-		if (path->sdev->type == TYPE_DISK)
+		if (!srp_needs_no_sibling(path->sdev))
 			can &= !srp_find_evidence(path, since);
 	}
 	return can;
 }
 
-/* Note which of the target's disks are under dm-multipath, together with a sibling. */
+/* Note which of the target's units are under dm-multipath, together with a sibling. */
 void srp_find_maps(struct srp_target *target)
 {
 	struct srp_path *path, *sibling;
@@ -151,9 +160,10 @@ void srp_find_maps(struct srp_target *target)
 	list_for_each_entry(path, &target->paths, target_entry) {
 		bool found = false;
 
-		if (!path->lu || path->sdev->type != TYPE_DISK)
+		if (!path->lu || srp_needs_no_sibling(path->sdev))
 			continue;
-		srp_path_read_holder(path);
+		if (path->sdev->type == TYPE_DISK)
+			srp_path_read_holder(path);
 		guard(spinlock_irqsave)(&path->lu->lock);
 		list_for_each_entry(sibling, &path->lu->paths, lu_entry)
 			found |= srp_share_a_map(path, sibling);
