@@ -8,7 +8,9 @@
 #include "lu.h"
 
 #define SRP_BUSY_PAUSE_MS	10
-#define SRP_SLOW_CHECK		(HZ / 2)	/* a path that takes longer is in trouble */
+/* A path is in trouble once its unit has refused its identity, or said nothing, for so long. */
+#define SRP_REFUSED_CHECK	(HZ / 2)
+#define SRP_SILENT_CHECK	(5 * HZ)
 #define SRP_ASK_AGAIN		(HZ / 10)
 
 /* These commands touch no medium, and a target reports no unit attention on them. */
@@ -153,10 +155,12 @@ int srp_admit(struct srp_path *path, struct scsi_cmnd *scmd)
 {
 	int err = srp_admit_to_path(path, scmd);
 
-	if (err == -EBUSY)
-		return srp_fail_over(scmd, READ_ONCE(path->unchecked_since) + SRP_SLOW_CHECK,
-				     true) ?:
-		       err;
+	if (err == -EBUSY) {
+		bool refused = READ_ONCE(path->failures) || READ_ONCE(path->checked);
+
+		return srp_fail_over(scmd, READ_ONCE(path->unchecked_since) +
+				     (refused ? SRP_REFUSED_CHECK : SRP_SILENT_CHECK), true) ?: err;
+	}
 	/* The scan and the error handler write nothing, and must not be held. */
 	if (err || !path->lu || scmd->submitter != SUBMITTED_BY_BLOCK_LAYER ||
 	    srp_only_describes(scmd))
