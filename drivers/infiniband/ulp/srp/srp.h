@@ -66,7 +66,7 @@ enum srp_target_state {
 /* Whether dm-multipath's commands had better take another path. */
 enum srp_trouble {
 	SRP_NO_TROUBLE,
-	/* The session works, but the last one was lost soon after its login. */
+	/* The session works, but the path has lately been cut twice in a row. */
 	SRP_FLAPPING,
 	/* There is no session, its local port is down, or it gets no acknowledgment. */
 	SRP_CUT,
@@ -220,7 +220,8 @@ struct srp_target {
 	struct srp_keepalive keepalive;
 	u32 hca_retry_ms;
 	bool port_down, flapping;
-	unsigned long live_since, maps_found_at;
+	unsigned long cut_at;		/* when @trouble was last seen to be SRP_CUT */
+	unsigned long maps_found_at;
 	bool unconfirmed;		/* the session began before any unit had answered */
 	int last_login_error;
 

@@ -12,7 +12,7 @@
 #define SRP_MAP_CHECK		(2 * HZ)
 /* A login may be over sooner than multipathd would reinstate a path that has failed over. */
 #define SRP_RELOGIN_TIME	(HZ / 10)
-/* A session that lasts no longer is flapping, and the next one has to last as long to be used. */
+/* A path that is cut again so soon is flapping, and has to be well for as long to be used. */
 #define SRP_FLAP_TIME		(60 * HZ)
 #define SRP_LONGEST_ABSENCE_S	60
 /* What the RDMA CM makes of the usual path. It does not tell us. */
@@ -152,9 +152,18 @@ static unsigned int srp_command_timeout(const struct srp_target *target)
 				      div_u64(ack_ns, NSEC_PER_MSEC) + MSEC_PER_SEC));
 }
 
-static void srp_set_trouble(struct srp_target *target, enum srp_trouble trouble,
-			    unsigned long since)
+/* Say whether the path is @cut. If that is news, @since is when the trouble counts from. */
+static void srp_set_trouble(struct srp_target *target, bool cut, unsigned long since)
 {
+	bool was_cut = target->trouble == SRP_CUT;
+	enum srp_trouble trouble;
+
+	if (was_cut)
+		target->cut_at = jiffies;
+	else if (cut || target->flapping)
+		target->flapping = jiffies - target->cut_at < SRP_FLAP_TIME;
+	trouble = cut ? SRP_CUT : target->flapping ? SRP_FLAPPING : SRP_NO_TROUBLE;
+
 	guard(spinlock_irqsave)(&target->lock);
 	if (trouble != SRP_NO_TROUBLE || target->trouble != SRP_NO_TROUBLE)
 		WRITE_ONCE(target->trouble_seen_at, jiffies);
@@ -165,9 +174,8 @@ static void srp_set_trouble(struct srp_target *target, enum srp_trouble trouble,
 
 static void srp_go_live(struct srp_target *target, const char *what)
 {
-	target->live_since = jiffies;
 	target->port_down = false;
-	srp_set_trouble(target, target->flapping ? SRP_FLAPPING : SRP_NO_TROUBLE, jiffies);
+	srp_set_trouble(target, false, jiffies);
 	srp_report_login(target, KERN_INFO, what, "");
 	srp_target_announce(target, SRP_LIVE);
 	srp_paths_resume(target);
@@ -215,9 +223,8 @@ static void srp_lose_connection(struct srp_target *target, struct srp_session *s
 
 	if (loss == SRP_LOSS_REPORTED && srp_keepalive_found_loss(session))
 		loss = SRP_LOSS_SUSPECTED;
-	target->flapping = loss != SRP_LOSS_RESET && target->logins > 1 &&
-			   jiffies - target->live_since < SRP_FLAP_TIME;
-	srp_set_trouble(target, SRP_CUT, jiffies + SRP_RELOGIN_TIME);
+	srp_set_trouble(target, true, jiffies + SRP_RELOGIN_TIME);
+	target->flapping &= loss != SRP_LOSS_RESET;
 	/* The first login will show. If there is to be none, the target has had its say. */
 	WRITE_ONCE(target->login.silent,
 		   loss != SRP_LOSS_REPORTED || READ_ONCE(target->rport->reconnect_delay) > 0);
@@ -269,9 +276,7 @@ static void srp_watch_for_trouble(struct srp_target *target, struct srp_session 
 		why = "the local port went down";
 	else if (srp_keepalive_is_overdue(target, session))
 		why = "no answer to a keep-alive";
-	target->flapping &= jiffies - target->live_since < SRP_FLAP_TIME;
-	srp_set_trouble(target, why ? SRP_CUT : target->flapping ? SRP_FLAPPING : SRP_NO_TROUBLE,
-			jiffies);
+	srp_set_trouble(target, why, jiffies);
 	if (!why)
 		return;
 	if ((target->port_down && cannot_wait) ||
@@ -514,6 +519,7 @@ void srp_target_init(struct Scsi_Host *host, struct srp_port *port,
 	target->owner.failed = srp_target_session_failed;
 	target->retry.tried_at = -SRP_NEVER;
 	target->trouble_seen_at = jiffies;
+	target->cut_at = jiffies - SRP_FLAP_TIME;
 	ratelimit_default_init(&target->owner.log_limit);
 	init_waitqueue_head(&target->owner.wait);
 	mutex_init(&target->mutex);
