@@ -121,14 +121,13 @@ enum srp_verdict {
 	SRP_LU_ABSENT,		/* the target has nothing at this LUN */
 };
 
-#define SRP_PR_APTPL		0x01
 #define SRP_PR_ALL_TG_PT	0x04
 
 /* What this host has done to a unit's reservations through one path. */
 struct srp_reservation {
 	union ib_gid gid;		/* the target port at which the rest is true */
 	u64 key;			/* that it has registered, or 0 */
-	u8 flags;			/* of that registration */
+	u8 flags;			/* SRP_PR_ALL_TG_PT, if that registration had it */
 	bool holder;			/* it has taken the persistent reservation */
 	bool reserved;			/* it has done a RESERVE(6) in this session */
 	bool conflict;			/* its last write met a reservation conflict */
@@ -136,8 +135,11 @@ struct srp_reservation {
 
 	bool moved;			/* commands wait until the registration has followed */
 	bool unregistered;		/* likewise: a sibling has preempted our own key */
-	bool unverified;		/* we have registered, and may have been preempted before */
 	bool fenced;			/* the new port would allow writes that the old did not */
+	unsigned int unverified;	/* registrations of ours that a preempt may have preceded */
+	union ib_gid tried_gid;		/* the port of the last of those */
+	unsigned int left_behind;	/* registrations at ports that this path has left */
+	u64 stale_key;			/* theirs, once the host has unregistered */
 };
 
 /* One LUN of one target: the hostdata of a SCSI device. */
@@ -217,7 +219,7 @@ static inline void srp_path_update_gate(struct srp_path *path)
 
 static inline bool srp_path_must_register(const struct srp_path *path)
 {
-	return path->pr.moved || path->pr.unregistered;
+	return path->pr.moved || path->pr.unregistered || path->pr.stale_key;
 }
 
 /* hold.c */
