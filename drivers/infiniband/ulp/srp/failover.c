@@ -174,6 +174,40 @@ void srp_find_maps(struct srp_target *target)
 	WRITE_ONCE(target->all_multipathed, any && all);
 }
 
+static void srp_path_set_blocked(struct srp_path *path, bool blocked)
+{
+	struct scsi_device *sdev = path->sdev;
+
+	guard(mutex)(&sdev->state_mutex);
+	if (blocked && sdev->sdev_state == SDEV_RUNNING)
+		scsi_internal_device_block_nowait(sdev);
+	else if (!blocked && sdev->sdev_state == SDEV_BLOCK)
+		scsi_internal_device_unblock_nowait(sdev, SDEV_RUNNING);
+}
+
+/*
+ * multipathd fails a path whose check times out, unless the disk is blocked. So while I/O waits
+ * for a session and the rport is running, block each claimed disk that no sibling can stand in
+ * for. The transport unblocks them at the next session, or when it fails their I/O. For a target
+ * that is leaving, this does.
+ */
+void srp_block_stranded_paths(struct srp_target *target)
+{
+	struct srp_path *path;
+
+	if (READ_ONCE(target->rport->state) != SRP_RPORT_RUNNING)
+		return;
+	guard(mutex)(&srp_lu_mutex);
+	list_for_each_entry(path, &target->paths, target_entry) {
+		int err = 0;
+
+		if (path->holder && !srp_target_is_leaving(target))
+			err = srp_find_evidence(path, READ_ONCE(target->trouble_since));
+		if (err != -EINPROGRESS)
+			srp_path_set_blocked(path, err);
+	}
+}
+
 /* Whether @path, which we have failed over early, may yet be back in dm's use in time. */
 static bool srp_path_is_missed(struct srp_path *path)
 {

@@ -314,6 +314,7 @@ int srp_fail_over(struct scsi_cmnd *scmd, unsigned long since, bool checks_too);
 void srp_find_maps(struct srp_target *target);
 bool srp_session_is_dispensable(struct srp_target *target, struct srp_session *session);
 bool srp_siblings_can_take_over(struct srp_target *target, unsigned long since);
+void srp_block_stranded_paths(struct srp_target *target);
 bool srp_siblings_are_missed(struct srp_target *target);
 
 /* lu.c */

@@ -10,6 +10,9 @@
  */
 #include "lu.h"
 
+/* Disks are blocked only after so long, so that no quick fail-over waits for the next look. */
+#define SRP_STRANDED_MS		2000
+
 struct scsi_transport_template *srp_transport;
 
 /* Not lld_data: the rport's delete file is there before we could have set that. */
@@ -155,7 +158,7 @@ void srp_rport_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, rport_work.work);
 	int fast_io_fail_tmo = READ_ONCE(target->rport->fast_io_fail_tmo);
-	s64 due;
+	s64 due, waiting_since;
 
 	if (srp_target_has_session(target) || srp_target_is_leaving(target))
 		return;
@@ -163,9 +166,11 @@ void srp_rport_work(struct work_struct *work)
 	if (target->fast_io_fail_at < SRP_NEVER || target->dev_loss_at < SRP_NEVER)
 		fast_io_fail_tmo = target->started_fast_io_fail_tmo;
 	target->started_fast_io_fail_tmo = fast_io_fail_tmo;
-	scoped_guard(spinlock_irqsave, &target->lock)
+	scoped_guard(spinlock_irqsave, &target->lock) {
 		due = srp_retry_timers_due(&target->retry, fast_io_fail_tmo,
 					   READ_ONCE(target->login.silent));
+		waiting_since = target->retry.waiting_since;
+	}
 	if (fast_io_fail_tmo == SRP_FAST_IO_FAIL_TMO && srp_siblings_are_missed(target))
 		due = SRP_NEVER;
 	if (srp_now_ms() >= due || srp_chkready(target->rport)) {
@@ -176,6 +181,8 @@ void srp_rport_work(struct work_struct *work)
 		if (!srp_chkready(target->rport))
 			srp_forget_timers(target);
 	}
+	if (srp_now_ms() >= waiting_since + SRP_STRANDED_MS)
+		srp_block_stranded_paths(target);
 	queue_delayed_work(srp_timer_wq, &target->rport_work, srp_poll_towards(due));
 }
 

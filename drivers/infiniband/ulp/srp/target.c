@@ -469,8 +469,10 @@ static void srp_target_remove_work(struct work_struct *work)
 	/* A login in progress sees that it is cancelled, and gives up at once. */
 	flush_delayed_work(&target->work);
 	cancel_delayed_work_sync(&target->rport_work);
-	if (target->rport)
+	if (target->rport) {
+		srp_block_stranded_paths(target);
 		srp_host_remove(target);
+	}
 	srp_target_enter(target, SRP_GONE);
 	cancel_delayed_work_sync(&target->work);
 	srp_drop_session(target);
