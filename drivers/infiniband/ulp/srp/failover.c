@@ -31,10 +31,12 @@ static bool srp_is_alua_active(const struct scsi_device *sdev)
 static bool srp_is_candidate(const struct srp_path *path, const struct srp_path *sibling)
 {
 	const struct srp_target *target = sibling->target;
+	enum srp_trouble trouble = READ_ONCE(target->trouble);
 
+	/* A flapping path is better than a cut one. Two that flap must not fail each other. */
 	return srp_share_a_map(path, sibling) && srp_path_is_usable(sibling) &&
-	       READ_ONCE(target->trouble) == SRP_NO_TROUBLE &&
-	       jiffies - READ_ONCE(target->trouble_seen_at) > SRP_REINSTATE_TIME &&
+	       (trouble == SRP_NO_TROUBLE || trouble < READ_ONCE(path->target->trouble)) &&
+	       jiffies - READ_ONCE(target->cut_at) > SRP_REINSTATE_TIME &&
 	       jiffies - READ_ONCE(sibling->failed_at) > SRP_REINSTATE_TIME &&
 	       scsi_device_online(sibling->sdev) && srp_is_alua_active(sibling->sdev) &&
 	       !sibling->pr.fenced && !sibling->pr.conflict &&
@@ -218,7 +220,7 @@ static bool srp_path_is_missed(struct srp_path *path)
 		return false;
 	if (target->trouble == SRP_CUT)
 		return time_before(jiffies, path->missed_until);
-	path->failed_over = jiffies - target->trouble_seen_at < SRP_REINSTATE_TIME ||
+	path->failed_over = jiffies - READ_ONCE(target->cut_at) < SRP_REINSTATE_TIME ||
 			    jiffies - path->failed_at < SRP_REINSTATE_TIME;
 	return path->failed_over;
 }

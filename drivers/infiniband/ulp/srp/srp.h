@@ -175,7 +175,8 @@ struct srp_target {
 
 	/* Written by @work. */
 	enum srp_trouble trouble;
-	unsigned long trouble_since, trouble_seen_at;
+	unsigned long trouble_since;
+	unsigned long cut_at;		/* when @trouble last ceased to be SRP_CUT */
 	bool multipathed, all_multipathed;	/* any of its disks; all, and none is reserved */
 
 	/* Constant once the first login is over, but for the options that sysfs can change. */
@@ -220,7 +221,6 @@ struct srp_target {
 	struct srp_keepalive keepalive;
 	u32 hca_retry_ms;
 	bool port_down, flapping;
-	unsigned long cut_at;		/* when @trouble was last seen to be SRP_CUT */
 	unsigned long maps_found_at;
 	bool unconfirmed;		/* the session began before any unit had answered */
 	int last_login_error;

@@ -159,14 +159,12 @@ static void srp_set_trouble(struct srp_target *target, bool cut, unsigned long s
 	enum srp_trouble trouble;
 
 	if (was_cut)
-		target->cut_at = jiffies;
+		WRITE_ONCE(target->cut_at, jiffies);
 	else if (cut || target->flapping)
 		target->flapping = jiffies - target->cut_at < SRP_FLAP_TIME;
 	trouble = cut ? SRP_CUT : target->flapping ? SRP_FLAPPING : SRP_NO_TROUBLE;
 
 	guard(spinlock_irqsave)(&target->lock);
-	if (trouble != SRP_NO_TROUBLE || target->trouble != SRP_NO_TROUBLE)
-		WRITE_ONCE(target->trouble_seen_at, jiffies);
 	if (trouble != target->trouble)
 		WRITE_ONCE(target->trouble_since, since);
 	WRITE_ONCE(target->trouble, trouble);
@@ -520,7 +518,6 @@ void srp_target_init(struct Scsi_Host *host, struct srp_port *port,
 	target->owner.host = host;
 	target->owner.failed = srp_target_session_failed;
 	target->retry.tried_at = -SRP_NEVER;
-	target->trouble_seen_at = jiffies;
 	target->cut_at = jiffies - SRP_FLAP_TIME;
 	ratelimit_default_init(&target->owner.log_limit);
 	init_waitqueue_head(&target->owner.wait);
