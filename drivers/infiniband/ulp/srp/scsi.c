@@ -30,6 +30,19 @@ static inline bool srp_target_is_stopped(const struct srp_target *target)
 	       atomic_read(&target->stops);
 }
 
+/*
+ * A refused command stops all that are queued behind it, such as those of dm-multipath that the
+ * loss has cut. So any other is held instead, while the midlayer would not find it too old.
+ */
+static bool srp_should_stand_aside(const struct srp_target *target, struct scsi_cmnd *scmd)
+{
+	unsigned long time = (scmd->allowed + 1UL) * scsi_cmd_to_rq(scmd)->timeout;
+
+	return READ_ONCE(target->multipathed) && !srp_is_multipath_io(scmd) &&
+	       scmd->submitter == SUBMITTED_BY_BLOCK_LAYER &&
+	       (scmd->allowed < 0 || time_before(jiffies + HZ, scmd->jiffies_at_alloc + time));
+}
+
 static noinline int srp_queue_without_session(struct srp_target *target, struct scsi_cmnd *scmd)
 {
 	int result = srp_target_is_leaving(target) ? DID_NO_CONNECT << 16 :
@@ -43,6 +56,8 @@ static noinline int srp_queue_without_session(struct srp_target *target, struct 
 	srp_target_io_waits(target);
 	if (srp_fail_over(scmd, READ_ONCE(target->trouble_since), true) == -EIO)
 		return -EIO;
+	if (srp_should_stand_aside(target, scmd))
+		return srp_hold_unsent(scmd, HZ / 10) == -EIO ? -EIO : 0;
 	return srp_requeue(target, scmd);
 }
 
