@@ -41,3 +41,25 @@ multipathd_stop() {
 	wait_for 10 multipath -F
 	udevadm control --exit
 }
+
+# The faults that can hit a path from the first port of softib0 to that of softib1.
+# shellcheck disable=SC2034
+PATH_FAULTS='target-disabled local-cable far-cable silent-target'
+
+# break_path FAULT [PORT]
+break_path() {
+	case $1 in
+	target-disabled) target_enable "$(gid_of 1 "${2:-1}")" 0 ;;
+	local-cable) fabric link "softib0/${2:-1}" down ;;
+	far-cable) fabric link "softib1/${2:-1}" down ;;
+	silent-target) fabric link "softib1/${2:-1}" silent ;;
+	*) fail "there is no fault $1" ;;
+	esac
+}
+
+# mend_path [PORT]: whatever its fault.
+mend_path() {
+	fabric link "softib0/${1:-1}" up
+	fabric link "softib1/${1:-1}" up
+	target_enable "$(gid_of 1 "${1:-1}")" 1
+}
