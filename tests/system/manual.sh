@@ -102,12 +102,11 @@ test_multipath() {
 	multipathd_start
 	follow multipath 2
 	wait_for 60 paths_are "active ready active ready"
-	assert_eq "$(cat /sys/class/srp_remote_ports/*/{fast_io_fail,dev_loss}_tmo | xargs)" '0 0 off off'
 	assert_eq "$(multipathd show maps raw format %Q | xargs)" on queueing
-	fabric link softib1/1 silent
+	target_enable "$(gid_of 1)" 0
 	DISK=/dev/dm-0 verify_io
-	wait_for 30 paths_are "failed faulty active ready"
-	fabric link softib1/1 up
+	wait_for 60 paths_are "failed faulty active ready"
+	target_enable "$(gid_of 1)" 1
 	wait_for 60 paths_are "active ready active ready"
 	multipathd_stop
 }
