@@ -3,21 +3,24 @@
 # How long faults last, against ib_srpt. Settings are the defaults unless a case sets them.
 # guest: --icount
 
+. tests/lib/multipath.sh
 . tests/lib/portal.sh
 . tests/lib/scripted.sh
+. tests/lib/store.sh
 
 # A wait that is not over by then is cut short, and reported as this long.
 LONGEST_MS=120000
+FENCE=/sys/module/ib_srp/parameters/write_fence
 
 part_setup() {
 	fabric_up 6
 	portal_up front 4 1 check=0
 	portal_up back 5 4 check=0
 	target_load
-	target_port "$(gid_of 1)"
-	target_port "$(gid_of 2)" 0x00000000000000010651000000000101 \
-		0x00000000000000000651000000000401
-	modprobe -a dm_multipath dm_round_robin
+	store_up d1 1
+	store_port d1 "$(gid_of 1)"
+	mkdir -p "$(tpg_of "$(gid_of 2)")/acls/0x00000000000000000651000000000401"
+	store_port d1 "$(gid_of 2)" 0x00000000000000010651000000000101
 	preload dd dmsetup
 }
 
@@ -184,73 +187,65 @@ case_idle_far_cable() {
 	pull_cable idle-far-cable 1
 }
 
+# The driver counts on a sibling only once that has been well for 21 s.
 two_paths() {
-	local first sectors
+	local first
 
 	login 1
-	echo 0 >"$RPORT/fast_io_fail_tmo"
-	first=$DISK sectors=$(<"/sys/block/${DISK##*/}/size")
+	first=$DISK
 	ADD_TARGET=${ADD_TARGET/softib0/softib3} login 2
-	dmsetup create paths --noudevsync --table \
-		"0 $sectors multipath 0 0 2 1 round-robin 0 1 1 $first 1 round-robin 0 1 1 $DISK 1"
-	read_works /dev/dm-0
+	multipath_up "$first" "$DISK"
+	nap 30
+	read_works
 }
 
-# fail_over WORKLOAD COMMAND...: read through dm-multipath just after COMMAND has hit its path.
-fail_over() {
+# read_over WORKLOAD FAULT: read through dm-multipath just after the fault has hit its path.
+read_over() {
 	two_paths
-	"${@:2}"
 	start_clock
-	read_works /dev/dm-0
-	took "$1" pause-ms
-	dmsetup remove paths --noudevsync
+	break_path "$2"
+	read_works
+	took "$1" stall-ms
+	multipath_down
 }
 
-# write_over WORKLOAD: the first path breaks under a write.
+# write_over WORKLOAD COMMAND...: that hits the first path while the target has a write.
 write_over() {
 	two_paths
-	fabric link softib1/1 silent
-	dd if=/dev/zero of=/dev/dm-0 bs=4k count=1 oflag=direct status=none &
-	nap 0.1
+	store_stall d1 1 200
+	# A block that no earlier case has left in doubt.
+	dd if=/dev/zero of="$DISK" bs=4k count=1 seek=$((++block % 256)) oflag=direct status=none &
+	wait_for 10 store_has d1 to_stall=0
 	start_clock
-	fabric qp-error softib0
+	"${@:2}"
 	wait $!
-	took "$1" pause-ms
-	dmsetup remove paths --noudevsync
+	took "$1" stall-ms
+	multipath_down
 }
 
-case_write_held() {
-	write_over write-held
-}
-
-# The in-tree driver has no such setting, and does the same as before.
+# The in-tree driver has no such setting, and runs with its defaults.
 case_write_fenced() {
-	local fence=/sys/module/ib_srp/parameters/write_fence
-
-	[[ ! -e $fence ]] || echo ordered >"$fence"
-	write_over write-fenced
-	[[ ! -e $fence ]] || echo none >"$fence"
-}
-
-case_multipath_dreq() {
-	fail_over multipath-dreq target_enable "$(gid_of 1)" 0
-	target_enable "$(gid_of 1)" 1
-}
-
-case_multipath_port() {
-	fail_over multipath-port fabric link softib0/1 down
-	fabric link softib0/1 up
+	[[ ! -e $FENCE ]] || echo ordered >"$FENCE"
+	write_over write-fenced fabric qp-error softib0
+	[[ ! -e $FENCE ]] || echo overlap >"$FENCE"
 }
 
 part_measure() {
-	local name
+	local name fault tables=()
 
+	for fault in $PATH_FAULTS; do
+		tables+=("multipath-"{read,write}"-$fault")
+	done
 	for name in outage-{1,12}s silence-12s silent{,-default} delete cycle add-silent \
-		idle-{own,far}-cable multipath-{dreq,port} write-{held,fenced}; do
+		idle-{own,far}-cable "${tables[@]}" write-fenced; do
 		wanted "$name" || continue
 		echo "$DRIVER: $name"
-		"case_${name//-/_}"
-		fabric link softib1/1 up
+		case $name in
+		multipath-read-*) read_over "$name" "${name#*-*-}" ;;
+		multipath-write-*) write_over "$name" break_path "${name#*-*-}" ;;
+		*) "case_${name//-/_}" ;;
+		esac
+		mend_path
 		wait_for 60 all_ports_active
 		# The in-tree driver can take longer than this waits.
 		(logout_all) 2>/dev/null || true
