@@ -220,8 +220,10 @@ static bool srp_path_is_missed(struct srp_path *path)
 		return false;
 	if (target->trouble == SRP_CUT)
 		return time_before(jiffies, path->missed_until);
-	path->failed_over = jiffies - READ_ONCE(target->cut_at) < SRP_REINSTATE_TIME ||
-			    jiffies - path->failed_at < SRP_REINSTATE_TIME;
+	/* A path that comes back as a standby goes on failing, and must not be missed for ever. */
+	path->failed_over = time_before(jiffies, path->missed_until + SRP_REINSTATE_TIME) &&
+			    (jiffies - READ_ONCE(target->cut_at) < SRP_REINSTATE_TIME ||
+			     jiffies - path->failed_at < SRP_REINSTATE_TIME);
 	return path->failed_over;
 }
 
