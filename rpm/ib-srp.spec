@@ -168,9 +168,16 @@ fi
 
 %changelog
 * Thu Dec 31 2026 Ibsrp maintainers <maintainers@users.noreply.ibsrp.example> - 1.2.0-1
+- Keep an old write from landing on a newer one, on every path.
+- Carry persistent reservations over a move.
+- Fail over within seconds under multipath, with no option.
+- Let each timer expire at its value.
+- Tune a live host, and reconnect without a stall.
+- Send no inline data on bnxt_re.
 - Let a portal release the initiators of a removed group.
 - softib: add the profile broken-inline, and fix replugging with direct-dma.
 - Keep the symbols of ib_gsi after "make softib".
+- Some results changed: see the upgrade steps in CHANGELOG.md.
 
 * Sun Dec 27 2026 Ibsrp maintainers <maintainers@users.noreply.ibsrp.example> - 1.1.0-1
 - First release as RPMs.
