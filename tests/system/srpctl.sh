@@ -276,6 +276,13 @@ test_disconnect_refuses_a_disk_in_use() {
 	loop=$(losetup -f --show "$DISK")
 	says 6 "$DISK backs loop" disconnect --all
 	losetup -d "$loop"
+	cp -a "$DISK" /run/node
+	loop=$(losetup -f --show /run/node)
+	rm /run/node
+	says 6 "$DISK backs loop" disconnect --all
+	losetup -d "$loop"
+	expect 6 unshare --pid --fork --mount-proc srpctl disconnect --all
+	assert_match "$err" 'outside this container'
 	dmsetup create --noudevsync vault --table "0 8 linear $DISK 0"
 	says 6 "$DISK is held by vault" disconnect --all
 	dmsetup remove --noudevsync vault
@@ -287,6 +294,23 @@ test_disconnect_refuses_a_disk_in_use() {
 	says 0 "live.*live" list
 	says 0 Disconnected disconnect --force "$DISK"
 	absent "$HOST"
+}
+
+test_disconnect_refuses_a_disk_that_is_only_mapped() {
+	local mapper
+
+	login 1
+	# mmap(NULL, 4096, PROT_READ, MAP_SHARED, 0, 0)
+	perl -e 'syscall(9, 0, 4096, 1, 1, 0, 0) != -1 or die; close STDIN; $0 = "mapper"; sleep 60' <"$DISK" &
+	mapper=$!
+	wait_for 20 file_is "/proc/$mapper/comm" mapper
+	says 6 "$DISK is open in mapper" disconnect --all
+	kill "$mapper"
+}
+
+test_connect_in_a_container_with_its_own_dev() {
+	expect 0 unshare --mount sh -c "mount -t tmpfs none /dev && srpctl connect $TARGET ${IDS[*]}"
+	assert_match "$err" "^srpctl: host[0-9]+: there is no /dev/sd. here"
 }
 
 # While a disk is open, closing it elsewhere writes nothing out. multipathd counts as no user.

@@ -86,6 +86,11 @@ const char *real_path(const char *path)
 	return realpath(path, NULL) ?: path;
 }
 
+bool is_below(const char *path, const char *dir)
+{
+	return !strncmp(path, dir, strlen(dir)) && path[strlen(dir)] == '/';
+}
+
 bool exists(const char *path)
 {
 	return !access(path, F_OK);

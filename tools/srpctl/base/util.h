@@ -36,6 +36,7 @@ char **split_lines(const char *text);
 char **find_paths(const char *dir, const char *pattern);
 /* @path itself if it leads nowhere. */
 const char *real_path(const char *path);
+bool is_below(const char *path, const char *dir);
 bool exists(const char *path);
 /* Without the white space around it. NULL, with errno set, if it cannot be read. */
 char *read_attribute(const char *dir, const char *name);

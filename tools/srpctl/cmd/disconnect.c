@@ -90,14 +90,22 @@ static void log_out(const struct host *host)
 
 static void check_unused(const struct host *hosts)
 {
-	for (const struct host *host = hosts; host->name; host++) {
-		const char *user = claim_host(host, hosts);
+	const struct user *users;
 
-		if (user && geteuid())
-			die(STATUS_FAILED, "run this as root", "%s: %s", host->name, user);
-		if (user)
-			fail(STATUS_IN_USE, "stop using it; --force may lose unwritten data",
-			     "%s is in use: %s", host->name, user);
+	if (!hosts->name)
+		return;
+	if (geteuid())
+		die(STATUS_FAILED, "run this as root", "cannot see who uses %s", hosts->name);
+	if (!sees_all_processes())
+		die(STATUS_IN_USE, "run this in the machine's own PID namespace",
+		    "%s may be in use: the processes outside this container cannot be seen",
+		    hosts->name);
+	users = find_users();
+	for (const struct host *host = hosts; host->name; host++) {
+		const struct use use = claim_host(users, host, hosts);
+
+		if (use.text)
+			fail(STATUS_IN_USE, use.advice, "%s is in use: %s", host->name, use.text);
 	}
 }
 
@@ -151,20 +159,12 @@ void run_disconnect(const struct request *request)
 	log_out(hosts);
 }
 
-static bool has_only(const struct map *map, const struct host *hosts)
-{
-	for (const struct path *path = map->paths; path->node; path++)
-		if (!is_among(hosts, path->host))
-			return false;
-	return map->paths->node;
-}
-
 static bool has_host_in_use(const struct map *map, const struct host *hosts)
 {
 	for (const struct map *other = all_maps(); other->name; other++)
 		for (const struct path *path = map->paths; path->node; path++)
 			if (map_has_host(other, path->host) && exists(other->dir) &&
-			    (!has_only(other, hosts) || !map_is_idle(other)))
+			    (!map_has_only(other, hosts) || !map_is_idle(other)))
 				return true;
 	return false;
 }
@@ -175,7 +175,7 @@ static void flush_idle_maps(const struct host *hosts)
 	for (const struct map *map = all_maps(); map->name; map++) {
 		struct outcome flush;
 
-		if (!has_only(map, hosts) || has_host_in_use(map, hosts))
+		if (!map_has_only(map, hosts) || has_host_in_use(map, hosts))
 			continue;
 		flush = RUN("multipath", "-f", text_of("/dev/%s", last_part(map->dir)));
 		if (flush.ok)
@@ -187,7 +187,7 @@ static void flush_idle_maps(const struct host *hosts)
 
 static bool is_unused(const void *host)
 {
-	return !claim_host(host, NULL);
+	return !claim_host(find_users(), host, NULL).text;
 }
 
 /* For shutdown. What is in use stays whole, as the root file system may be on it. */
@@ -197,20 +197,28 @@ void run_stop(const struct request *request)
 	struct host *hosts = NULL, *unused = NULL;
 	size_t count = 0, unused_count = 0;
 	unsigned int seconds = UDEV_SECONDS;
+	const struct user *users;
 
 	for (const struct login *login = saved_logins(&config); login->line; login++)
 		if (login->host)
 			add_once(&hosts, &count, login->host);
 	APPEND(hosts, count);
 	flush_idle_maps(hosts);
+	users = find_users();
 	for (const struct host *host = hosts; host->name; host++) {
+		const char *user = claim_host(users, host, NULL).text;
+
 		/* udev may claim a disk that has just been freed. Wait for it once. */
-		if (wait_until(is_unused, host, seconds)) {
-			*APPEND(unused, unused_count) = *host;
-			continue;
+		if (user && seconds) {
+			if (!wait_until(is_unused, host, seconds))
+				seconds = 0;
+			users = find_users();
+			user = claim_host(users, host, NULL).text;
 		}
-		seconds = 0;
-		note("%s stays: %s", host->name, claim_host(host, NULL) ?: "it was in use");
+		if (user)
+			note("%s stays: %s", host->name, user);
+		else
+			*APPEND(unused, unused_count) = *host;
 	}
 	APPEND(unused, unused_count);
 	log_out(unused);

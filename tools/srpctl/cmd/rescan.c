@@ -5,6 +5,7 @@
 #include "system/lookup.h"
 #include "system/luns.h"
 #include "system/multipath.h"
+#include "system/scsi.h"
 #include "view/view.h"
 #include "cmd/command.h"
 
@@ -99,9 +100,15 @@ static bool resize_unit(const struct host *host, const char *scsi_dir)
 {
 	const char *block = *find_paths(scsi_dir, "block/*"), *wwid = attribute(scsi_dir, "wwid");
 	unsigned long long before = block ? disk_bytes(block) : 0;
+	const char *why = block ? why_unit_cannot_be_rescanned(scsi_dir) : NULL;
 
-	if (!block || !write_or_fail(scsi_dir, "rescan", "1"))
+	if (why)
+		add_text(add_change("skipped", host, scsi_dir), "reason", text_of("it %s", why));
+	if (!block || why || !write_or_fail(scsi_dir, "rescan", "1"))
 		return true;
+	if (before && !disk_bytes(block))
+		fail(STATUS_FAILED, "rescan again once it answers",
+		     "/dev/%s has stopped answering, and now has size 0", last_part(block));
 	if (disk_bytes(block) != before) {
 		add_count(add_change("resized", host, scsi_dir), "old_bytes", before);
 		mark_changed();
@@ -115,22 +122,22 @@ static bool resize_unit(const struct host *host, const char *scsi_dir)
 	return false;
 }
 
-/* A disk that cannot say its size would be given 0. */
 static bool resize_units(const struct host *host, char **unit)
 {
 	const struct luns luns = report_luns(host);
 	bool same = true;
 
-	for (; luns.complete && *unit && host_is_live(host); unit++)
+	for (; *unit && host_is_live(host); unit++)
 		if (!surely_lacks(&luns, *unit) && !is_in_question(*unit) &&
 		    !has_identity(*unit, "absent"))
 			same &= resize_unit(host, *unit);
 	return same;
 }
 
-static void remove_unit(const struct host *host, const char *scsi_dir)
+static void remove_unit(const struct user *users, const struct host *host, const char *scsi_dir)
 {
-	const char *user = claim_unit(scsi_dir);
+	const char *user = sees_all_processes() ? claim_unit(users, scsi_dir) :
+						  "it may be open outside this container";
 	struct json_object *entry = add_change("kept", host, scsi_dir);
 
 	add_text(entry, "reason", user);
@@ -145,6 +152,7 @@ static bool rescan_host(const struct host *host)
 {
 	const char *logins = attribute(host->dir, "logins");
 	char **old = host_units(host);
+	const struct user *users = NULL;
 	struct luns luns;
 
 	if (!is_same_target(host, logins) || !resize_units(host, old) ||
@@ -156,9 +164,12 @@ static bool rescan_host(const struct host *host)
 		return false;
 	if (*old && !luns.complete)
 		note("%s: no complete list of LUNs was to be had, so none is removed", host->name);
-	for (; *old; old++)
-		if (surely_lacks(&luns, *old))
-			remove_unit(host, *old);
+	for (; *old; old++) {
+		if (!surely_lacks(&luns, *old))
+			continue;
+		users = users ?: find_users();
+		remove_unit(users, host, *old);
+	}
 	return true;
 }
 
@@ -214,6 +225,8 @@ void run_rescan(const struct request *request)
 
 static const char *detail(struct json_object *entry)
 {
+	if (equal(field(entry, "change"), "skipped"))
+		return field(entry, "reason");
 	if (member(entry, "reason"))
 		return text_of("the target no longer has it, but %s", field(entry, "reason"));
 	if (member(entry, "old_bytes"))

@@ -6,26 +6,39 @@
 
 #define PAUSED "/run/srpctl"
 
-static const char *marker(__u64 id_ext, __u64 ioc_guid, const char *address, const char *port)
+/* An @extension of NULL stands for any, as the in-tree driver does not show it. */
+static const char *marker(__u64 id_ext, __u64 ioc_guid, const __u64 *extension,
+			  const char *address, const char *port)
 {
-	return text_of(PAUSED "/%016llx,%016llx,%s,%s", id_ext, ioc_guid, address, port);
+	return text_of(PAUSED "/%016llx,%016llx,%s,%s,%s", id_ext, ioc_guid,
+		       extension ? text_of("%016llx", *extension) : "", address, port);
 }
 
-static const char *marker_of(const struct login *login)
+static const char *marker_of(const struct login *login, const __u64 *extension)
 {
-	return marker(login->options.id_ext, login->options.ioc_guid, login->address,
+	return marker(login->options.id_ext, login->options.ioc_guid, extension, login->address,
 		      login->port && !srp_uses_rdma_cm(&login->options) ? login->port->name : "");
+}
+
+/* The other extension that the host of @login can have. */
+static __u64 shared_extension(const struct login *login)
+{
+	if (login->host && login->host->has_extension)
+		return login->host->extension;
+	return login->sharing == SAME_EXTENSION ? login->options.initiator_ext :
+						  path_extension(&login->options);
 }
 
 void pause_host(const struct host *host)
 {
 	const char *port = host->by_ip ? "" : host->port;
+	const __u64 *extension = host->has_extension ? &host->extension : NULL;
 	int fd;
 
 	if (!host->address)
 		return;
 	mkdir(PAUSED, 0755);
-	fd = open(marker(host->id_ext, host->ioc_guid, host->address, port),
+	fd = open(marker(host->id_ext, host->ioc_guid, extension, host->address, port),
 		  O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
 	if (fd >= 0)
 		close(fd);
@@ -36,10 +49,17 @@ void pause_host(const struct host *host)
 
 bool is_paused(const struct login *login)
 {
-	return exists(marker_of(login));
+	const __u64 shared = shared_extension(login);
+
+	return exists(marker_of(login, &login->options.initiator_ext)) ||
+	       exists(marker_of(login, &shared)) || exists(marker_of(login, NULL));
 }
 
 void unpause(const struct login *login)
 {
-	unlink(marker_of(login));
+	const __u64 shared = shared_extension(login);
+
+	unlink(marker_of(login, &login->options.initiator_ext));
+	unlink(marker_of(login, &shared));
+	unlink(marker_of(login, NULL));
 }

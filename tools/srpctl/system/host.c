@@ -14,16 +14,12 @@ bool driver_is_in_tree(void)
 	return exists(MODULE_DIR) && !exists(MODULE_DIR "/version");
 }
 
-bool node_is_below(const struct stat *node, const char *dir)
+const char *node_dir(const struct stat *node)
 {
-	const char *path, *top;
-
 	if (!S_ISBLK(node->st_mode) && !S_ISCHR(node->st_mode))
-		return false;
-	path = real_path(text_of("/sys/dev/%s/%u:%u", S_ISBLK(node->st_mode) ? "block" : "char",
+		return NULL;
+	return real_path(text_of("/sys/dev/%s/%u:%u", S_ISBLK(node->st_mode) ? "block" : "char",
 				 major(node->st_rdev), minor(node->st_rdev)));
-	top = text_of("%s/", real_path(dir));
-	return !strncmp(path, top, strlen(top));
 }
 
 static struct host read_host(const char *dir, ino_t inode)
@@ -120,6 +116,14 @@ unsigned long long disk_bytes(const char *dir)
 	return strtoull(attribute(dir, "size"), NULL, 10) * SECTOR_SIZE;
 }
 
+const char *passive_state(const char *scsi_dir)
+{
+	const char *state = attribute(scsi_dir, "access_state");
+
+	return equal(state, "standby") || equal(state, "unavailable") || equal(state, "offline") ?
+	       state : NULL;
+}
+
 /* The first byte of the INQUIRY data is 0 only for a disk that is really there. */
 static bool is_disk(const char *scsi_dir)
 {
@@ -136,10 +140,8 @@ static bool disks_are_ready(const void *context)
 	for (char **scsi = host_units(context); *scsi; scsi++) {
 		const char *block = *find_paths(*scsi, "block/*");
 
-		if (!is_disk(*scsi))
-			continue;
-		if (!block || !exists(text_of("/dev/%s", last_part(block))) ||
-		    !*find_paths(block, "bdi"))
+		/* The kernel makes this link after the disk's node. */
+		if (is_disk(*scsi) && (!block || !*find_paths(block, "bdi")))
 			return false;
 	}
 	return true;
@@ -148,8 +150,16 @@ static bool disks_are_ready(const void *context)
 /* A scan is over when its write returns, but sd takes the disks in its own time. */
 bool await_disks(const struct host *host)
 {
-	if (wait_until(disks_are_ready, host, DISK_WAIT_SECONDS))
-		return true;
-	note("%s: a disk has not appeared yet; is sd_mod loaded?", host->name);
-	return false;
+	const struct disk *disk;
+
+	if (!wait_until(disks_are_ready, host, DISK_WAIT_SECONDS)) {
+		note("%s: a disk has not appeared yet; is sd_mod loaded?", host->name);
+		return false;
+	}
+	for (disk = host_disks(host); disk->node && exists(disk->node); disk++)
+		;
+	if (disk->node)
+		note("%s: there is no %s here, as this /dev is not the kernel's", host->name,
+		     disk->node);
+	return true;
 }

@@ -39,10 +39,12 @@ const char *host_target(const struct host *host);
 char **host_units(const struct host *host);
 struct disk *host_disks(const struct host *host);
 unsigned long long disk_bytes(const char *dir);
+/* The ALUA state that the kernel last saw, if the unit takes no I/O in it; or NULL. */
+const char *passive_state(const char *scsi_dir);
 /* Says so if a disk does not come. */
 bool await_disks(const struct host *host);
-/* Whether @node is a disk, partition, tape or generic device at or below @dir in sysfs. */
-bool node_is_below(const struct stat *node, const char *dir);
+/* The folder in sysfs of a block or character device; NULL for any other file. */
+const char *node_dir(const struct stat *node);
 bool driver_is_in_tree(void);
 
 #endif

@@ -31,7 +31,7 @@ static bool has_name(const struct host *host, const char *name, const struct por
 		if (equal(ports->name, host->port))
 			return true;
 	return !stat(strchr(name, '/') ? name : lower(text_of("/dev/%s", name)), &node) &&
-	       node_is_below(&node, text_of("%s/device", host->dir));
+	       is_below(node_dir(&node) ?: "", real_path(text_of("%s/device", host->dir)));
 }
 
 struct host *find_hosts(const char *name)

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
-#include <fcntl.h>
-#include <scsi/sg.h>
-#include <sys/ioctl.h>
 
 #include "system/luns.h"
+#include "system/scsi.h"
 
 #define REPORT_LUNS	0xa0
 #define HEADER_LEN	8
 #define ENTRY_LEN	8
 #define FIRST_LEN	4096U
-#define TIMEOUT_MS	30000
 
 static int by_number(const void *a, const void *b)
 {
@@ -46,40 +43,20 @@ struct luns parse_luns(const __u8 *data, size_t len)
 }
 
 /* Returns the bytes that have arrived, or 0. */
-static size_t ask(int fd, __u8 *data, __u32 len)
+static size_t ask(const char *scsi_dir, __u8 *data, __u32 len)
 {
-	__u8 cdb[12] = { REPORT_LUNS, [6] = len >> 24, len >> 16, len >> 8, len };
-	struct sg_io_hdr io = {
-		.interface_id = 'S',
-		.dxfer_direction = SG_DXFER_FROM_DEV,
-		.cmd_len = sizeof(cdb),
-		.cmdp = cdb,
-		.dxfer_len = len,
-		.dxferp = data,
-		.timeout = TIMEOUT_MS,
-	};
+	const __u8 cdb[12] = { REPORT_LUNS, [6] = len >> 24, len >> 16, len >> 8, len };
 
-	if (ioctl(fd, SG_IO, &io) || (io.info & SG_INFO_OK_MASK) != SG_INFO_OK || io.resid < 0 ||
-	    (__u32)io.resid > len)
-		return 0;
-	return len - io.resid;
+	return ask_unit(scsi_dir, cdb, sizeof(cdb), data, len).len;
 }
 
-static struct luns ask_unit(const char *scsi_dir)
+static struct luns ask_for_luns(const char *scsi_dir)
 {
-	const char *dir = *find_paths(scsi_dir, "scsi_generic/*") ?:
-			  *find_paths(scsi_dir, "block/*");
-	int fd = dir ? open(text_of("/dev/%s", last_part(dir)), O_RDONLY | O_NONBLOCK | O_CLOEXEC) :
-		       -1;
 	static __u8 data[HEADER_LEN + MAX_LUNS * ENTRY_LEN];
-	size_t len;
+	size_t len = ask(scsi_dir, data, FIRST_LEN);
 
-	if (fd < 0)
-		return (struct luns) {};
-	len = ask(fd, data, FIRST_LEN);
 	if (len == FIRST_LEN && whole_len(data) > len && whole_len(data) <= sizeof(data))
-		len = ask(fd, data, whole_len(data));
-	close(fd);
+		len = ask(scsi_dir, data, whole_len(data));
 	return parse_luns(data, len);
 }
 
@@ -89,7 +66,7 @@ struct luns report_luns(const struct host *host)
 	struct luns luns = {};
 
 	for (char **unit = host_units(host); *unit && !luns.complete && host_is_live(host); unit++)
-		luns = ask_unit(*unit);
+		luns = ask_for_luns(*unit);
 	return luns;
 }
 

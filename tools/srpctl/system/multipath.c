@@ -71,7 +71,11 @@ static const char *path_state(const struct path *path)
 		return "port down";
 	if (*identity && !equal(identity, "same") && !equal(identity, "none"))
 		return identity;
-	return equal(device, "running") ? path->dm_state ?: "active" : device;
+	if (!equal(device, "running"))
+		return device;
+	if (path->dm_state && !equal(path->dm_state, "active"))
+		return path->dm_state;
+	return passive_state(text_of("%s/device", path->dir)) ?: "active";
 }
 
 static struct path *read_paths(const char *dir, const char *status)
@@ -151,6 +155,14 @@ bool map_has_any(const struct map *map, const struct host *hosts)
 	return hosts->name;
 }
 
+bool map_has_only(const struct map *map, const struct host *hosts)
+{
+	for (const struct path *path = map->paths; path->node; path++)
+		if (!is_among(hosts, path->host))
+			return false;
+	return map->paths->node;
+}
+
 unsigned int active_paths(const struct map *map)
 {
 	unsigned int count = 0;
@@ -158,15 +170,6 @@ unsigned int active_paths(const struct map *map)
 	for (const struct path *path = map->paths; path->node; path++)
 		count += equal(path->state, "active");
 	return count;
-}
-
-bool keeps_active_path(const struct map *map, const struct host *leaving)
-{
-	for (const struct path *path = map->paths; path->node; path++)
-		if (path->dm_state && equal(path->state, "active") &&
-		    !is_among(leaving, path->host))
-			return true;
-	return false;
 }
 
 bool map_is_idle(const struct map *map)

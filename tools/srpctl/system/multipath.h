@@ -27,10 +27,9 @@ const struct map *find_map(const char *name);
 const struct map *disk_map(const char *dir);
 bool map_has_host(const struct map *map, const char *host);
 bool map_has_any(const struct map *map, const struct host *hosts);
+bool map_has_only(const struct map *map, const struct host *hosts);
 /* Those that are not known to be unable to carry I/O. */
 unsigned int active_paths(const struct map *map);
-/* Whether device-mapper itself vouches for one beyond the hosts in @leaving. */
-bool keeps_active_path(const struct map *map, const struct host *leaving);
 /* Whether nothing has it open, apart from its partitions' devices if they are idle too. */
 bool map_is_idle(const struct map *map);
 

@@ -1,0 +1,167 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# srpctl beside passive ports, reservations, and targets or drivers that fail.
+# guest stock: --kernel 6.12 --icount
+# packages: jq
+
+. tests/lib/fabric.sh
+. tests/lib/target.sh
+. tests/lib/initiator.sh
+. tests/lib/portal.sh
+. tests/lib/multipath.sh
+. tests/lib/store.sh
+. tests/lib/two-ports.sh
+. tests/lib/srpctl.sh
+
+STORE=$STORES/abc1
+SAVED=/run/saved
+declare -A ALUA=([active]=0 [standby]=2 [unavailable]=3)
+
+# alua TARGET-PORT STATE
+alua() {
+	echo "${ALUA[$2]}" >"$STORE/alua/port$1/alua_access_state"
+}
+
+suite_setup() {
+	local port
+
+	mkdir -p {/var,/etc}/target/{alua,pr}
+	fabric_up 1 profiles=dual-port,dual-port
+	# This keeps ib_srpt off softib0.
+	portal_up p 0 1
+	target_load
+	portals_down
+	store_up abc1 16
+	echo 1 >"$STORE/attrib/emulate_write_cache"
+	for port in 1 2; do
+		store_port abc1 "$(gid_of 1 $port)" "$(path_id $port 1)"
+		mkdir "$STORE/alua/port$port"
+		set_attributes "$STORE/alua/port$port" tg_pt_gp_id=$port alua_access_type=1
+		echo port$port >"$(tpg_of "$(gid_of 1 $port)")/lun/lun_0/alua_tg_pt_gp"
+	done
+	modprobe scsi_dh_alua
+	load_initiator
+	preload srpctl
+}
+
+case_teardown() {
+	alua 1 active
+	alua 2 active
+	multipath_down
+	hang_up
+	rm -rf $SAVED /run/srpctl
+}
+
+# connect_to TARGET-PORT [ARGUMENT...]
+connect_to() {
+	srpctl connect --port softib0:1 "$(gid_of 1 "$1")" {id_ext,ioc_guid,service_id}="$SERVICE" \
+		"initiator_ext=065100000000020$1" "${@:2}"
+	find_host
+	await_disk
+}
+
+# Sets first and second to their disks.
+two_paths() {
+	connect_to 1
+	first=$DISK
+	connect_to 2
+	second=$DISK
+}
+
+# reserve DISK TYPE
+reserve() {
+	sg_turs "$1" || sg_turs "$1"
+	sg_persist -n --out --register-ignore --param-sark=1 "$1"
+	sg_persist -n --out --reserve --param-rk=1 --prout-type="$2" "$1"
+	# shellcheck disable=SC2064
+	trap "sg_persist -n --out --clear --param-rk=1 $1" EXIT
+}
+
+test_disconnect_does_not_count_on_a_passive_path() {
+	local first second state
+
+	two_paths
+	multipath_up "$first" "$second"
+	says 0 'Would disconnect' disconnect --dry-run "$first"
+	for state in standby unavailable; do
+		alua 2 $state
+		says 6 "no active path: $second is (not ready|in the state)" disconnect "$first"
+		says 0 'Would disconnect' disconnect --dry-run "$second"
+		echo 1 >"/sys/block/${second##*/}/device/rescan"
+		wait_for 20 file_is "/sys/block/${second##*/}/device/access_state" $state
+		says 0 "paths +$second +host[0-9]+ +$state" list
+	done
+}
+
+test_disconnect_does_not_count_on_a_path_that_may_not_write() {
+	local first second
+
+	two_paths
+	multipath_up "$first" "$second"
+	reserve "$first" 1
+	says 6 "$second has a persistent reservation" disconnect "$first"
+}
+
+test_disconnect_says_how_to_remove_an_idle_map() {
+	local first second
+
+	two_paths
+	multipath_up "$first" "$second"
+	says 6 'Try: multipath -f paths' disconnect --all
+	says 6 'Try: stop using it' disconnect --all 7<"$DISK"
+}
+
+test_a_map_of_a_dropped_lun_keeps_only_its_last_path() {
+	local first second port luns=("$LIO"/srpt/*/tpgt_1)
+
+	for port in 1 2; do
+		target_lun "$(gid_of 1 $port)" 1
+		connect_to $port
+		has_disk 1
+		first=${second:-} second=$DISK
+	done
+	multipath_up "$first" "$second"
+	for port in "${luns[@]}"; do
+		rm "$port"/acls/*/lun_1/lun "$port/lun/lun_1/disk"
+		rmdir "$port"/acls/*/lun_1 "$port/lun/lun_1"
+	done
+	says 6 'would have no active path' disconnect --all
+	says 0 Disconnected disconnect "$first"
+}
+
+assert_disk_is_whole() {
+	assert_file "/sys/block/${DISK##*/}/size" $((16 << 11))
+	assert_file "/sys/block/${DISK##*/}/queue/write_cache" 'write back'
+}
+
+test_rescan_keeps_what_a_disk_cannot_tell() {
+	local first second
+
+	two_paths
+	alua 2 standby
+	says 0 'Nothing has changed' rescan
+	assert_disk_is_whole
+	alua 2 unavailable
+	says 0 "skipped .* $DISK +it is not ready" rescan
+	assert_disk_is_whole
+	alua 2 active
+	reserve "$first" 3
+	says 0 "skipped .* $DISK +it is reserved" rescan
+	assert_disk_is_whole
+}
+
+test_a_pause_is_for_one_extension() {
+	local acl
+
+	acl=$(tpg_of "$(gid_of 1)")/acls/0x00000000000000070651000000000101
+	mkdir -p "$acl/lun_0"
+	ln -s "${acl%/acls/*}/lun/lun_0" "$acl/lun_0/lun"
+	# shellcheck disable=SC2064
+	trap "rm $acl/lun_0/lun; rmdir $acl/lun_0 $acl" EXIT
+	connect_to 1 --save -c $SAVED
+	connect_to 1 --save -c $SAVED initiator_ext=7
+	srpctl disconnect "$DISK"
+	hang_up
+	expect 0 srpctl --json restore --unattended $SAVED
+	assert_json '[.hosts[].initiator_ext]' '["0x0651000000000201"]'
+}
