@@ -57,7 +57,7 @@ test_a_file_as_editors_leave_it() {
 
 	for script in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/.*/\t& \n/' 's/ = */=/' 's/^\[\?[a-z_]*/\U&/' \
 		's/=.*/& # why/' '1i; note' 's/= *\(.*\)/= "\1"/' 's/=/\xc2\xa0=/' 's/\[/[ /; s/]/ ]/' \
-		's/]$/& # rack 4/'; do
+		's/]$/& # rack 4/' 's/.$/& ; why/'; do
 		assert_eq "$(meaning_of "$(printf %s "$VERSION_1" | sed "$script")")" "$MEANING" "$script"
 	done
 	assert_eq "$(meaning_of "${VERSION_1//$'\n'/$'\r'}")" "$MEANING" "CR"
@@ -218,6 +218,17 @@ test_a_missing_back_end_is_not_taken_in_silence() {
 	assert_match "$(srpctl portal restore -n - <<<"$file" 2>&1)" "$said"
 	refuses "$said" portal restore -n --exact - <<<"$file"
 	srpctl portal restore -n --exact --force - <<<"$file"
+}
+
+test_a_mistyped_name_is_not_taken_in_silence() {
+	local line file
+
+	for line in 'device = “mlx5_0”' 'device = mlx5_0:1' 'device = mlx5_0,' 'device = mlx5_0;' '[rule "r"]'; do
+		file=$'version=1\n[portal p]\n'$line
+		assert_match "$(srpctl portal restore -n - <<<"$file" 2>&1 >/dev/null)" '^srpctl: -:3: '
+		refuses '^srpctl: -:3: ' portal restore -n --exact - <<<"$file"
+		srpctl portal restore -n --exact --force - <<<"$file"
+	done
 }
 
 # many PORTALS RULES

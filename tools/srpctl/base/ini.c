@@ -38,7 +38,7 @@ static const char *take_heading(struct ini *ini, char *text, struct ini_line *li
 	return NULL;
 }
 
-/* The end of @text if it has none. A value that may start with # has no space in it. */
+/* The end of @text if it has none. A value that may start with # or ; has no space in it. */
 static char *find_comment(char *text, enum ini_comments comments)
 {
 	char *value = text + strcspn(text, "="), *c;
@@ -47,7 +47,7 @@ static char *find_comment(char *text, enum ini_comments comments)
 		return text + strcspn(text, "#;");
 	value += strspn(value, "= \t");
 	for (c = value; *c; c++)
-		if (*c == '#' && isspace((unsigned char)(c == value ? c[1] : c[-1])))
+		if (strchr("#;", *c) && isspace((unsigned char)(c == value ? c[1] : c[-1])))
 			break;
 	return c;
 }

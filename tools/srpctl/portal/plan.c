@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the portals will be after a restore, and whether that can work. Nothing here changes any. */
+#include "base/ini.h"
 #include "output/output.h"
 #include "portal/portal.h"
 
@@ -28,22 +29,54 @@ struct section *plan_portals(const struct section *file, const struct section *l
 	return plan;
 }
 
-/* The module allows it, as the back end may be made later. So a saved file can have it too. */
+/* The module allows these mistakes, so a saved file can have them, and must still be read. */
+static void report_mistake(const char *message, bool strict)
+{
+	if (strict)
+		fail(STATUS_USAGE, "correct the name, or give --force", "%s", message);
+	else
+		note("%s", message);
+}
+
+/* Only names can be spelt in these ways. The module's parsers refuse them in other values. */
+static const char *spelling_mistake(const char *setting, const char *value)
+{
+	/* U+2018 to U+201F, in UTF-8 */
+	if (!strncmp(value, "\xe2\x80", 2) && (value[2] & 0xf8) == 0x98)
+		return "curly quotes are part of the name";
+	if (*value && strchr(",;", value[strlen(value) - 1]))
+		return "the punctuation at its end is part of the name";
+	if (equal(setting, "device") && strchr(value, ':'))
+		return "the port's number belongs in the setting port";
+	return NULL;
+}
+
+static void check_spelling(const struct section *section, bool strict)
+{
+	if (*section->origin && strchr(QUOTES, *section->name))
+		report_mistake(text_of("%s%s: the quotes are part of the name", section->origin,
+				       title_of(section)), strict);
+	for (size_t i = 0; i < section->count; i++) {
+		const struct setting *setting = &section->settings[i];
+		const char *mistake = spelling_mistake(setting->name, setting->value);
+
+		if (mistake && *setting->origin)
+			report_mistake(text_of("%s%s: %s = %s: %s", setting->origin,
+					       title_of(section), setting->name, setting->value,
+					       mistake), strict);
+	}
+}
+
 static void check_reference(void *index, const struct section *section, const char *name,
-			    bool must_exist)
+			    bool strict)
 {
 	const struct setting *setting = find_setting(section, name);
-	const char *message;
 
 	if (!names_a_backend(setting->value) ||
 	    find_section(index, &(struct section) { BACKEND, section->portal, setting->value }))
 		return;
-	message = text_of("%s%s: %s: portal %s has no backend %s", setting->origin,
-			  title_of(section), name, section->portal, setting->value);
-	if (must_exist)
-		fail(STATUS_USAGE, "correct the name, or give --force", "%s", message);
-	else
-		note("%s", message);
+	report_mistake(text_of("%s%s: %s: portal %s has no backend %s", setting->origin,
+			       title_of(section), name, section->portal, setting->value), strict);
 }
 
 /* No two sections may lay claim to one @key. */
@@ -83,7 +116,7 @@ static void check_address(void **claims, const struct section *portal, bool whol
 		      "both answer discovery on one port");
 }
 
-static void check_items(void *index, const struct section *portal, bool must_exist)
+static void check_items(void *index, const struct section *portal, bool strict)
 {
 	size_t counts[SECTION_KINDS] = {};
 	void *initiators = NULL;
@@ -95,21 +128,22 @@ static void check_items(void *index, const struct section *portal, bool must_exi
 			    section_words[item->kind]);
 		if (item->kind != RULE)
 			continue;
-		check_reference(index, item, "backend", must_exist);
+		check_reference(index, item, "backend", strict);
 		claim(&initiators, initiator_key(item), item, STATUS_USAGE,
 		      "name the same initiator");
 	}
 }
 
-void check_plan(const struct section *plan, bool whole, bool must_exist)
+void check_plan(const struct section *plan, bool whole, bool strict)
 {
 	void *index = index_sections(plan), *addresses = NULL;
 
 	for (; plan->name; plan++) {
+		check_spelling(plan, strict);
 		if (plan->kind != PORTAL)
 			continue;
 		check_address(&addresses, plan, whole);
-		check_reference(index, plan, "default_backend", must_exist);
-		check_items(index, plan, must_exist);
+		check_reference(index, plan, "default_backend", strict);
+		check_items(index, plan, strict);
 	}
 }

@@ -71,9 +71,9 @@ const char *port_key(const struct section *portal);
 struct section *plan_portals(const struct section *file, const struct section *live, bool exact);
 /*
  * Unless the plan is @whole, a missing setting may be live already, and gets a warning.
- * So does a back end that is named and missing, unless it @must_exist.
+ * So does a name that looks mistyped or that no back end has; if @strict, that is a failure.
  */
-void check_plan(const struct section *plan, bool whole, bool must_exist);
+void check_plan(const struct section *plan, bool whole, bool strict);
 
 /* restore.c */
 void restore_portals(const struct section *live, const struct section *plan);
