@@ -270,6 +270,36 @@ test_a_bad_command_line_is_refused() {
 	assert_eq "$(srpctl --fast --json 2>/dev/null | jq -c '.errors[].status')" 2
 }
 
+test_a_mistake_gets_the_way_out() {
+	refuses "unknown option 'fast_io_fail': did you mean fast_io_fail_tmo\?" connect ::1 fast_io_fail=0
+	refuses 'did you mean queue_size\?' connect ::1 Queue-Sise=9
+	refuses "unknown option 'colour': expected" connect ::1 colour=red
+	refuses 'Try: srpctl connect .* dest=192.0.2.7:PORT$' connect 192.0.2.7
+	refuses 'Try: srpctl connect .* dest=\[fd00::1]:5555$' connect '[fd00::1]:5555'
+}
+
+commands() {
+	srpctl --help | sed -n 's/^  \([a-z][a-z ]*\) .*/\1/p'
+}
+
+test_each_command_has_its_own_help() {
+	local command help option count=0
+
+	while read -ra command; do
+		help=$(srpctl "${command[@]}" --help)
+		assert_match "$help" "^Usage: srpctl ${command[*]} .*Example:"$'\n'"  srpctl ${command[*]} [^ ]"
+		assert_eq "$(srpctl help "${command[@]}")" "$help"
+		# Each option of the synopsis and of the example is explained.
+		while read -r option; do
+			assert_match "$help" $'\n'"  (-., )?$option "
+		done < <(grep -o -e '--[a-z-]*' <<<"$help")
+		count=$((count + 1))
+	done < <(commands)
+	assert_true "$count >= 22" commands
+	assert_match "$(srpctl connect -h)" 'queue_size +a number from 1 to'
+	assert_match "$(srpctl portal rule -h)" 'one of backend strict initiator'
+}
+
 test_the_manual_has_every_command() {
 	local manual command count=0
 
@@ -278,6 +308,6 @@ test_the_manual_has_every_command() {
 	while read -r command; do
 		assert_match "$manual" $'\n'" {7}$command "
 		count=$((count + 1))
-	done < <(srpctl --help | sed -n 's/^  \([a-z][a-z ]*\) .*/\1/p')
+	done < <(commands)
 	assert_true "$count >= 21" commands
 }

@@ -214,7 +214,8 @@ test_connect_explains_failures() {
 		connect "$TARGET" "${IDS[@]}" initiator_ext=7
 	says 5 'nothing listens.*Try: start the target' connect "$TARGET" "${IDS[@]}" service_id=5
 	says 2 "unknown option 'already logged in'" connect "$TARGET" "${IDS[@]}" 'already logged in=1'
-	says 2 'timers do not fit' connect "$TARGET" "${IDS[@]}" dev_loss_tmo=5
+	says 2 'timers do not fit.*defaults are reconnect_delay=10 fast_io_fail_tmo=15' \
+		connect "$TARGET" "${IDS[@]}" dev_loss_tmo=5
 	says 2 "bad value '0' for queue_size" connect "$TARGET" "${IDS[@]}" queue_size=0
 	login 1
 	says 6 'already logged in.*Try: .*initiator_ext' connect "$OTHER_TARGET" "${IDS[@]}"

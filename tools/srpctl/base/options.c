@@ -7,7 +7,8 @@
 /* For its table, and its parser of one item. */
 #include <srp/options.c>
 
-#define PARAMETERS "/sys/module/ib_srp/parameters"
+#define PARAMETERS	"/sys/module/ib_srp/parameters"
+#define MAX_TYPOS	2
 
 static int module_timer(const char *name, int usual)
 {
@@ -39,12 +40,50 @@ static const struct option *take_item(struct srp_options *options, const char *i
 	return index < 0 ? NULL : &known_options[index];
 }
 
+const char *login_option_name(size_t index)
+{
+	return index < ARRAY_SIZE(known_options) ? known_options[index].name : NULL;
+}
+
+const char *login_option_values(size_t index)
+{
+	char text[SRP_MESSAGE_LEN];
+
+	srp_say_allowed(&known_options[index], text, 0);
+	return text_of("%s", text);
+}
+
+/* The option that @name is, is closest to, or is the start of; or NULL if none is close. */
+static const char *nearest_option(const char *name)
+{
+	size_t least = MAX_TYPOS + 1;
+	const char *nearest = NULL, *known;
+
+	for (size_t i = 0; (known = login_option_name(i)); i++) {
+		size_t distance = edit_distance(name, known);
+
+		if (distance > MAX_TYPOS && strlen(name) > MAX_TYPOS && str_has_prefix(known, name))
+			distance = MAX_TYPOS;
+		if (distance < least) {
+			least = distance;
+			nearest = known;
+		}
+	}
+	return nearest;
+}
+
 const char *check_item(const char *item)
 {
 	char message[SRP_MESSAGE_LEN];
 	struct srp_options options;
+	const char *name = text_of("%.40s", item_name(item)), *nearest;
 
-	return take_item(&options, item, message) ? NULL : text_of("%s", message);
+	if (take_item(&options, item, message))
+		return NULL;
+	nearest = nearest_option(name);
+	if (nearest && !equal(nearest, name))
+		return text_of("unknown option '%s': did you mean %s?", name, nearest);
+	return text_of("%s", message);
 }
 
 static const char *parse_with(struct srp_options *options, const char *line,
@@ -59,7 +98,15 @@ static const char *parse_with(struct srp_options *options, const char *line,
 
 const char *parse_line(struct srp_options *options, const char *line)
 {
-	return parse_with(options, line, module_params());
+	const char *fault = parse_with(options, line, module_params()), *defaults = "";
+	struct srp_options other;
+
+	if (!fault || parse_saved_line(&other, line))
+		return fault;
+	for (char **timer = line_items(all_timers(options)); *timer; timer++)
+		if (!option_value(line, item_name(*timer)))
+			defaults = text_of("%s %s", defaults, *timer);
+	return text_of("%s; the defaults are%s", fault, defaults);
 }
 
 /* Timers that fit any parameters fit one of these two. */

@@ -7,6 +7,10 @@
 
 #include <srp/options.h>
 
+/* NULL after the last. */
+const char *login_option_name(size_t index);
+const char *login_option_values(size_t index);
+
 /* Each returns what is wrong, or NULL. */
 const char *check_item(const char *item);
 const char *parse_line(struct srp_options *options, const char *line);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/util.h"
@@ -39,6 +40,27 @@ char *lower(char *text)
 bool equal(const char *a, const char *b)
 {
 	return !strcmp(a, b);
+}
+
+/* Levenshtein's table, one row at a time. */
+size_t edit_distance(const char *a, const char *b)
+{
+	const size_t len = strlen(b);
+	size_t *row = checked(calloc(len + 1, sizeof(*row)));
+
+	for (size_t j = 0; j <= len; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= len; j++) {
+			const size_t changed = diagonal + (*a != b[j - 1]);
+
+			diagonal = row[j];
+			row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[len];
 }
 
 const char *last_part(const char *path)

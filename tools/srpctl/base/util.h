@@ -28,6 +28,8 @@ __printf(1, 2) char *text_of(const char *format, ...);
 char *trim(char *text);
 char *lower(char *text);
 bool equal(const char *a, const char *b);
+/* How many bytes have to be added, dropped or changed to make @a of @b. */
+size_t edit_distance(const char *a, const char *b);
 const char *last_part(const char *path);
 /* Those that are not empty, and then NULL. */
 char **split_lines(const char *text);

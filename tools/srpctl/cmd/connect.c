@@ -25,6 +25,11 @@ static void take_target(struct wish *wish, const char *text)
 	wish->has_gid = parse_gid(text, &wish->gid);
 	if (wish->has_gid)
 		return;
+	if (ip_address(text) || ip_address(text_of("%s:1", text)))
+		die(STATUS_USAGE,
+		    text_of("srpctl connect id_ext=ID ioc_guid=GUID dest=%s%s", text,
+			    ip_address(text) ? "" : ":PORT"),
+		    "'%s' is an IP address, which goes in dest=", text);
 	if (wish->port || !find_ports(text)->name)
 		die(STATUS_USAGE, "take one from 'srpctl discover'",
 		    "'%s' is not a GID (32 hex digits, or as in fe80::2:c903:1:2)%s", text,

@@ -6,64 +6,10 @@
 
 #include "base/kernel.h"
 #include "output/record.h"
-#include "view/view.h"
 #include "portal/portal.h"
-#include "cmd/command.h"
+#include "cmd/table.h"
 
-#define ANY		INT_MAX
 #define MAX_WAIT	3600
-
-static const struct command {
-	const char *name, *synopsis, *purpose;
-	void (*run)(const struct request *request);
-	int min_args, max_args;
-	const char *options;	/* beyond those of every command */
-	void (*print)(struct json_object *record);
-} commands[] = {
-	{ "discover", "[--port PORT]", "list the targets on the fabric", run_discover, 0, 0, "p",
-	  print_discover },
-	{ "connect", "[--port PORT] [--save] [--dry-run] TARGET | --all [OPTION=VALUE...]",
-	  "log in, and print the new disks", run_connect, 0, ANY, "acnps", print_logins },
-	{ "disconnect", "[--force] [--forget] [--missing-ok] [--dry-run] HOST... | --all",
-	  "log out, unless a disk is in use", run_disconnect, 0, ANY, "acfFmn", print_disconnect },
-	{ "restore", "[--wait SECONDS] [--unattended] [--dry-run] [FILE]",
-	  "bring the saved connections up", run_restore, 0, 1, "cnuw", print_logins },
-	{ "stop", "[FILE]", "log out of those that nothing uses", run_stop, 0, 1, "c",
-	  print_disconnect },
-	{ "list", "[HOST]", "list the connections, their disks and their multipath maps",
-	  run_list, 0, 1, "", print_list },
-	{ "show", "[HOST | PORT]", "show addresses, counters, losses and past logins",
-	  run_show, 0, 1, "", print_show },
-	{ "rescan", "[HOST...]", "follow new, grown and removed LUNs", run_rescan, 0, ANY, "",
-	  print_rescan },
-	{ "reconnect", "HOST", "log in again, from the address that was given",
-	  run_reconnect, 1, 1, "", print_list },
-	{ "health", "[--config FILE]", "print a line for each problem", run_health, 0, 0, "c",
-	  print_health },
-	{ "metrics", "[--config FILE]", "print metrics for Prometheus", run_metrics, 0, 0, "c",
-	  print_metrics },
-	{ "report", "[--config FILE]", "gather what a bug report needs", run_report, 0, 0, "c",
-	  print_report },
-	{ "portal set", "PORTAL [SETTING=VALUE...]", "make or change a portal",
-	  run_portal_set, 1, ANY, "" },
-	{ "portal backend", "PORTAL NAME [SETTING=VALUE...]", "make or change a back end",
-	  run_portal_backend, 2, ANY, "" },
-	{ "portal rule", "PORTAL NAME [SETTING=VALUE...]", "make or change a rule",
-	  run_portal_rule, 2, ANY, "" },
-	{ "portal remove", "PORTAL [backend NAME | rule NAME]", "remove one of those",
-	  run_portal_remove, 1, 3, "m" },
-	{ "portal drain", "PORTAL BACKEND", "send no new login to a back end",
-	  run_portal_drain, 2, 2, "" },
-	{ "portal undrain", "PORTAL BACKEND", "use it again", run_portal_undrain, 2, 2, "" },
-	{ "portal disable", "[PORTAL]", "stop one portal listening, or all",
-	  run_portal_disable, 0, 1, "" },
-	{ "portal list", "[PORTAL]", "list the portals", run_portal_list, 0, 1, "" },
-	{ "portal save", "[--force] [FILE]", "write all portals to a file",
-	  run_portal_save, 0, 1, "f" },
-	{ "portal restore", "[--exact] [--force] [--dry-run] [FILE]", "set them up again",
-	  run_portal_restore, 0, 1, "Efn" },
-	{}
-};
 
 static const char short_options[] = ":ac:fhjnp:sV";
 static const struct option long_options[] = {
@@ -72,10 +18,6 @@ static const struct option long_options[] = {
 	{ "dry-run", no_argument, NULL, 'n' },
 	{ "exact", no_argument, NULL, 'E' },
 	{ "force", no_argument, NULL, 'f' },
-	/* These were short for --force before there was --forget. */
-	{ "f", no_argument, NULL, 'f' },
-	{ "fo", no_argument, NULL, 'f' },
-	{ "for", no_argument, NULL, 'f' },
 	{ "forget", no_argument, NULL, 'F' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "json", no_argument, NULL, 'j' },
@@ -87,18 +29,6 @@ static const struct option long_options[] = {
 	{ "wait", required_argument, NULL, 'w' },
 	{}
 };
-
-static noreturn void help(void)
-{
-	puts("Usage: srpctl [--json] COMMAND\n");
-	for (const struct command *command = commands; command->name; command++)
-		printf("  %s %s\n      %s\n", command->name, command->synopsis, command->purpose);
-	puts("\nPORT is a local port, such as mlx5_0:1. TARGET is a GID or port GUID from");
-	puts("'srpctl discover', or a PORT for all its targets. HOST is hostN, a disk, a");
-	puts("multipath map, a target's address or a PORT. See srpctl(8).");
-	json_wanted = false;
-	finish();
-}
 
 static unsigned int parse_wait(const char *text)
 {
@@ -188,11 +118,17 @@ int main(int argc, char **argv)
 		puts("srpctl " SRP_VERSION);
 		return STATUS_OK;
 	}
-	if (given['h'] || (*request.args && equal(*request.args, "help")))
-		help();
+	if (*request.args && equal(*request.args, "help")) {
+		given['h'] = true;
+		request.args++;
+	}
+	if (given['h'] && (!*request.args || (equal(*request.args, "portal") && !request.args[1])))
+		help_for_all();
 	if (!*request.args)
 		die(STATUS_USAGE, "srpctl --help", "a command is missing");
 	command = find_command(&request);
+	if (given['h'])
+		help_for(command);
 	check_usage(command, request.args, given);
 	if (!strncmp(command->name, "portal ", strlen("portal ")) && json_wanted)
 		watch_portals();

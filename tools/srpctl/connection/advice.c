@@ -4,6 +4,7 @@
 #include "connection/advice.h"
 
 /* Reasons in a REJ of the CM, and in an SRP_LOGIN_REJ. */
+#define REJ_NO_RESOURCES	3
 #define REJ_INVALID_SERVICE_ID	8
 #define REJ_STALE_CONNECTION	10
 #define SRP_UNABLE_TO_ESTABLISH	0x00010000
@@ -108,6 +109,8 @@ enum status status_of_login(int err)
 static const char *advise_on_refusal(const struct port *port, const struct srp_options *options,
 				     const struct failure *failure)
 {
+	if (failure->reject == REJ_NO_RESOURCES)
+		return "the target may have no connections left; give a lower ch_count=";
 	if (failure->reject == REJ_INVALID_SERVICE_ID)
 		return "start the target, or take service_id from 'srpctl discover'";
 	if (failure->reject == REJ_STALE_CONNECTION)

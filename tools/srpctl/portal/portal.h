@@ -55,6 +55,8 @@ const struct section *find_portal(void *index, const char *name);
 
 /* setting.c. The checks are fatal. */
 extern const size_t section_limits[SECTION_KINDS];
+/* "one of", and their names. */
+const char *list_known_settings(enum section_kind kind);
 void check_item_name(const struct section *section);
 void check_setting(const struct section *section, const struct setting *setting);
 /* With every setting, in a fixed order: its own, else that of @base, else the default. */

@@ -96,7 +96,7 @@ void check_item_name(const struct section *section)
 		    section->name, why);
 }
 
-static const char *list_known(enum section_kind kind)
+const char *list_known_settings(enum section_kind kind)
 {
 	const char *list = "one of";
 
@@ -115,8 +115,8 @@ void check_setting(const struct section *section, const struct setting *setting)
 	while (known->name && (known->kind != section->kind || !equal(known->name, setting->name)))
 		known++;
 	if (!known->name)
-		die(STATUS_USAGE, list_known(section->kind), "%s%s has no setting %.80s",
-		    setting->origin, title_of(section), setting->name);
+		die(STATUS_USAGE, list_known_settings(section->kind),
+		    "%s%s has no setting %.80s", setting->origin, title_of(section), setting->name);
 	why = portal_trim(text, line, strlen(line));
 	if (!why && *text)
 		why = known->check(text);
