@@ -61,12 +61,8 @@ softib: headers $(if $(filter all modules install,$(MAKECMDGOALS)),modules)
 	+$(KBUILD) modules \
 		SRP_PACKAGE="softib$$(test ! -e $(OUT)/drivers/infiniband/gsi/ib_gsi.ko || echo ' ib-srp')"
 
-# Without its libraries, srpctl is built where they are.
-# It carries json-c; util-linux has the other.
 tools:
-	+@if $(TOOLS) -s check-libraries 2>/dev/null; then $(TOOLS); else \
-		echo "Without libjson-c-dev and libsmartcols-dev, srpctl is built in scripts/root."; \
-		scripts/root $(TOOLS) LIBRARIES='-pthread -l:libjson-c.a -lsmartcols'; fi
+	+$(TOOLS)
 
 install: all
 	$(if $(DESTDIR),,scripts/kbuild/check-loadable $(RELEASE) $(KDIR) $(OUT))

@@ -100,9 +100,9 @@ that checks the driver on real hardware.
 %install
 %{srpctl_make} DESTDIR=%{buildroot} install
 rm -r %{buildroot}%{_datadir}/initramfs-tools
-mkdir -p %{buildroot}%{_datadir}/srpctl
-cp --parents scripts/hardware-check scripts/lib/compare.sh scripts/lib/kernel-reports \
-	%{buildroot}%{_datadir}/srpctl
+install -D -t %{buildroot}%{_datadir}/srpctl/scripts tools/hardware-check
+install -D -m 644 -t %{buildroot}%{_datadir}/srpctl/scripts/lib tools/lib/compare.sh \
+	scripts/lib/kernel-reports
 
 srp=%{buildroot}%{_usrsrc}/ib-srp-%{version}
 softib=%{buildroot}%{_usrsrc}/softib-%{version}

@@ -67,7 +67,7 @@ test_a_wrong_wait_still_boots() {
 }
 
 test_arguments_in_dracuts_image() {
-	printf '# rd.srp=off\nrd.srp.wait=7\n' >etc/cmdline.d/01.conf
+	printf '# rd.srp=off\nrd.srp.wait=7' >etc/cmdline.d/01.conf
 	boots_with '' 'restore --wait 7 /etc/srp_root.conf'
 	boots_with rd.srp.wait=8 'restore --wait 8 /etc/srp_root.conf'
 }

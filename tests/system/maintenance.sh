@@ -256,7 +256,7 @@ test_multipath() {
 	says 0 'resized +- +- +mpatha +8.0 MiB to 16.0 MiB' rescan mpatha
 	DISK=/dev/dm-0 verify_io
 	udevadm settle
-	expect 2 scripts/hardware-check --scratch /dev/sdb --report /run/never --size 4
+	expect 2 tools/hardware-check --scratch /dev/sdb --report /run/never --size 4
 	assert_match "$err" 'held by dm-0'
 
 	follow maintenance 2

@@ -38,7 +38,7 @@ test_each_channel_lies_on_the_node_of_its_cpus() {
 }
 
 compare() {
-	scripts/hardware-check --scratch "$DISK" --size 4 --seconds 1 --report "$(mktemp -u)" \
+	tools/hardware-check --scratch "$DISK" --size 4 --seconds 1 --report "$(mktemp -u)" \
 		--rounds 1 --compare "$@" 2>&1
 }
 

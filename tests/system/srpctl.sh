@@ -577,7 +577,7 @@ test_completion() {
 
 # declines REGEX ARGUMENT...
 declines() {
-	expect 2 scripts/hardware-check --report /run/report --size 4 "${@:2}"
+	expect 2 tools/hardware-check --report /run/report --size 4 "${@:2}"
 	assert_match "$err" "$1"
 	absent /run/report
 }
@@ -599,7 +599,7 @@ test_hardware_check_refuses() {
 test_hardware_check() {
 	login 1
 	wipefs -qa "$DISK"
-	expect 0 scripts/hardware-check --scratch "$DISK" --report /run/passed --size 4 --seconds 1
+	expect 0 tools/hardware-check --scratch "$DISK" --report /run/passed --size 4 --seconds 1
 	assert_match "$out" 'ok +small blocks.*ok +reconnect under I/O.*0 checks failed'
 	cp /run/passed /mnt/share/hardware-report.txt
 	assert_match "$(</run/passed)" "ib_srp/version:.*IOPS=.*host reset.*reconnects +[1-9]"
@@ -609,7 +609,7 @@ test_hardware_check_fails_on_a_disk_that_cannot_be_written() {
 	login 1
 	wipefs -qa "$DISK"
 	blockdev --setro "$DISK"
-	expect 1 scripts/hardware-check --scratch "$DISK" --report /run/failed --size 4 --seconds 0
+	expect 1 tools/hardware-check --scratch "$DISK" --report /run/failed --size 4 --seconds 0
 	assert_match "$out" 'FAILED +small blocks.*FAILED +reconnect.*5 checks failed'
 }
 
