@@ -26,7 +26,7 @@ suite_setup() {
 	local port
 
 	mkdir -p {/var,/etc}/target/{alua,pr}
-	fabric_up 1 profiles=dual-port,dual-port
+	fabric_up 3 profiles=dual-port,dual-port
 	# This keeps ib_srpt off softib0.
 	portal_up p 0 1
 	target_load
@@ -164,4 +164,50 @@ test_a_pause_is_for_one_extension() {
 	hang_up
 	expect 0 srpctl --json restore --unattended $SAVED
 	assert_json '[.hosts[].initiator_ext]' '["0x0651000000000201"]'
+}
+
+test_restore_on_the_in_tree_driver() {
+	connect_to 1 --save -c $SAVED keepalive_ms=200 write_grace_ms=5 queue_size=9 dev_loss_tmo=77
+	hang_up
+	wait_for 30 rmmod ib_srp
+	load_intree_initiator
+	trap 'hang_up; wait_for 30 rmmod ib_srp; load_initiator' EXIT
+	says 0 "kernel's own ib_srp is loaded, which lacks: keepalive_ms=200 write_grace_ms=5$NL" \
+		--json restore $SAVED
+	assert_json '[.paths[].ignored_options, (.hosts[] | .can_queue, .dev_loss_tmo)]' \
+		'[["keepalive_ms=200","write_grace_ms=5"],9,77]'
+}
+
+test_restore_loads_the_driver_once_a_port_is_active() {
+	connect_to 1 --save -c $SAVED
+	hang_up
+	wait_for 30 rmmod ib_srp
+	trap 'fabric link softib0/1 up; load_initiator' EXIT
+	fabric link softib0/1 down
+	says 4 'port is down' restore --unattended $SAVED
+	absent /sys/module/ib_srp
+	fabric link softib0/1 up
+	wait_for 60 all_ports_active
+	says 0 'live +/dev/sd' restore --unattended $SAVED
+}
+
+test_silent_targets_do_not_hold_up_a_healthy_one() {
+	local i restore
+
+	echo version=1 >$SAVED
+	for ((i = 1; i <= 40; i++)); do
+		printf '%s\n' "[connection $i]" port=softib0:1 "dgid=$(gid_of 2)" "id_ext=$i" \
+			{ioc_guid,service_id}="$SERVICE"
+	done >>$SAVED
+	connect_to 1 --save -c $SAVED
+	hang_up
+	trap 'fabric link softib2/1 up' EXIT
+	fabric link softib2/1 silent
+	start_clock
+	srpctl restore $SAVED >/run/out 2>/run/err &
+	restore=$!
+	wait_for 100 test -e /sys/block/sda
+	assert_within 5000
+	assert_fails wait "$restore"
+	assert_eq "$(grep -c 'login failed: fe80' /run/err)" 40 "failures that name their cause"
 }

@@ -186,6 +186,22 @@ bool is_timer(const char *item)
 	return take_item(&options, item, message)->kind == OPTION_TIMEOUT;
 }
 
+bool in_tree_takes(const char *item)
+{
+	static const char *const names[] = {
+		"id_ext", "ioc_guid", "dgid", "pkey", "service_id", "dest", "src", "initiator_ext",
+		"io_class", "max_sect", "queue_size", "max_cmd_per_lun", "target_can_queue",
+		"cmd_sg_entries", "sg_tablesize", "allow_ext_sg", "ch_count", "comp_vector",
+		"tl_retry_count", "max_it_iu_size",
+	};
+	const char *name = item_name(item);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (equal(names[i], name))
+			return true;
+	return false;
+}
+
 const char *without_timers(const char *line)
 {
 	const char *rest = "";

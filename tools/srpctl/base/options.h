@@ -28,6 +28,8 @@ char *plain_item(const char *item);
 /* False too if @b is wrong. */
 bool same_item(const char *a, const char *b);
 bool is_timer(const char *item);
+/* Whether the add_target of the kernel's own ib_srp has that option. */
+bool in_tree_takes(const char *item);
 const char *without_timers(const char *line);
 /* A line with all three. */
 const char *all_timers(const struct srp_options *options);

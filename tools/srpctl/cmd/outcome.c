@@ -42,6 +42,10 @@ static void report_ignored(const struct login *login, struct json_object *list)
 	for (char **item = line_items(login->asked); *item; item++) {
 		const char *name = item_name(*item);
 
+		if (driver_is_in_tree() && !in_tree_takes(*item) && !is_timer(*item)) {
+			add_text(list, NULL, *item);
+			continue;
+		}
 		if (equal(name, "dest") || equal(name, "dgid") ||
 		    (login->is_new && !is_timer(*item)))
 			continue;
@@ -53,6 +57,9 @@ static void report_ignored(const struct login *login, struct json_object *list)
 		else
 			ignored = text_of("%s %s", ignored, *item);
 	}
+	if (*lost_options(login))
+		note("%s: the kernel's own ib_srp is loaded, which lacks:%s", login->host->name,
+		     lost_options(login));
 	if (*unfit)
 		note("%s: %s; not applied:%s", login->host->name,
 		     geteuid() ? "only root can set timers" : "its other timers do not fit", unfit);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl restore. */
+#include "base/program.h"
 #include "connection/saved.h"
 #include "cmd/command.h"
 
@@ -8,6 +9,18 @@
 static bool is_missing(const struct login *login)
 {
 	return !login->host && !login->skipped && login->problem.status != STATUS_USAGE;
+}
+
+/*
+ * A restart of the RDMA stack unloads ib_srp. Wait for an active port, as loading it sooner could
+ * keep the stack from stopping. If it cannot be loaded, each login says that it is not.
+ */
+static void load_driver(const struct login *login)
+{
+	while (login->line && !(is_missing(login) && login->port && port_is_active(login->port)))
+		login++;
+	if (login->line && !exists(MODULE_DIR))
+		RUN("modprobe", "-a", "sd_mod", "ib_srp");
 }
 
 /* Ports and routes are looked up anew each time, as they may have appeared. */
@@ -23,8 +36,10 @@ static struct login *try_once(const struct config *config, const struct request 
 		else if (!request->dry_run)
 			unpause(login);
 	}
-	if (!request->dry_run)
+	if (!request->dry_run) {
+		load_driver(logins);
 		log_in(logins);
+	}
 	return logins;
 }
 

@@ -4,13 +4,12 @@
 
 #include "connection/login.h"
 
-/* A silent target takes 15 s. The driver remembers the failures of twice as many. */
-#define LOGINS_AT_ONCE	8
-
-struct queue {
-	pthread_mutex_t lock;	/* guards @next, and each login's @tried */
-	struct login *next;
-};
+/*
+ * A login that has taken this long no longer holds up the next. The pause also spreads failures
+ * out, so that each is read before the driver's short list of them has moved on.
+ */
+#define HEAD_START_NS	20000000
+#define NS_PER_SECOND	1000000000
 
 struct login new_login(const struct port *port, const char *line, enum sharing sharing)
 {
@@ -106,14 +105,25 @@ void find_sessions(struct login *login)
 		login->host = find_session(login, hosts);
 }
 
-/* The in-tree driver has no options for the timers, so they are set afterwards. */
+const char *lost_options(const struct login *login)
+{
+	const char *lost = "";
+
+	for (char **item = line_items(login->asked); *item && driver_is_in_tree(); item++)
+		if (!in_tree_takes(*item) && !is_timer(*item))
+			lost = text_of("%s %s", lost, *item);
+	return lost;
+}
+
+/* The in-tree driver refuses a line with an option that it lacks. Its timers are set afterwards. */
 static const char *line_for_driver(const struct login *login)
 {
-	const char *wanted = driver_is_in_tree() ? without_timers(login->line) : login->line;
+	const bool in_tree = driver_is_in_tree();
 	const char *line = "";
 
-	for (char **item = line_items(wanted); *item; item++)
-		line = text_of("%s%s%s", line, *line ? "," : "", plain_item(*item));
+	for (char **item = line_items(login->line); *item; item++)
+		if (!in_tree || in_tree_takes(*item))
+			line = text_of("%s%s%s", line, *line ? "," : "", plain_item(*item));
 	return line;
 }
 
@@ -150,53 +160,67 @@ static bool are_twins(const struct login *a, const struct login *b)
 }
 
 /* Only one of a set of twins can get in. One thread takes all, so that it is always the same. */
-static struct login **take_twins(struct queue *queue)
+static struct login **take_twins(struct login *first)
 {
 	struct login **twins = NULL;
 	size_t count = 0;
 
-	pthread_mutex_lock(&queue->lock);
-	while (queue->next->line && (queue->next->tried || !is_due(queue->next)))
-		queue->next++;
-	for (struct login *login = queue->next; login->line; login++) {
-		if (login->tried || !is_due(login) || !are_twins(login, queue->next))
+	for (struct login *login = first; login->line; login++) {
+		if (login->tried || !is_due(login) || !are_twins(login, first))
 			continue;
 		login->tried = true;
 		*APPEND(twins, count) = login;
 	}
-	pthread_mutex_unlock(&queue->lock);
 	APPEND(twins, count);
 	return twins;
 }
 
-static void *serve(void *queue)
+static void *attempt_each(void *list)
 {
-	struct login **twins;
-
-	while (*(twins = take_twins(queue)))
-		for (; *twins; twins++)
-			attempt(*twins);
+	for (struct login **twins = list; *twins; twins++)
+		attempt(*twins);
 	return NULL;
+}
+
+static bool ends_soon(pthread_t thread)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_nsec += HEAD_START_NS;
+	deadline.tv_sec += deadline.tv_nsec / NS_PER_SECOND;
+	deadline.tv_nsec %= NS_PER_SECOND;
+	return !pthread_timedjoin_np(thread, NULL, &deadline);
+}
+
+/* With no limit on how many run at once, or silent targets would take every place. */
+static void attempt_all(struct login *logins)
+{
+	pthread_t *slow = NULL, thread;
+	size_t count = 0;
+
+	for (struct login *login = logins; login->line; login++)
+		login->tried = false;
+	for (struct login *login = logins; login->line; login++) {
+		struct login **twins;
+
+		if (login->tried || !is_due(login))
+			continue;
+		twins = take_twins(login);
+		if (pthread_create(&thread, NULL, attempt_each, twins))
+			attempt_each(twins);
+		else if (!ends_soon(thread))
+			*APPEND(slow, count) = thread;
+	}
+	while (count)
+		pthread_join(slow[--count], NULL);
 }
 
 void log_in(struct login *logins)
 {
-	struct queue queue = { PTHREAD_MUTEX_INITIALIZER, logins };
-	pthread_t helpers[LOGINS_AT_ONCE - 1];
-	size_t due = 0, count = 0;
 	const struct host *hosts;
 
-	for (struct login *login = logins; login->line; login++) {
-		login->tried = false;
-		due += is_due(login);
-	}
-	while (count + 1 < due && count < ARRAY_SIZE(helpers) &&
-	       !pthread_create(&helpers[count], NULL, serve, &queue))
-		count++;
-	serve(&queue);
-	while (count)
-		pthread_join(helpers[--count], NULL);
-
+	attempt_all(logins);
 	hosts = all_hosts();
 	for (struct login *login = logins; login->line; login++) {
 		if (!login->tried || (!login->is_new && login->problem.status != STATUS_IN_USE))

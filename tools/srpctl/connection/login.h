@@ -40,6 +40,8 @@ void set_extension(struct login *login, __u64 extension);
 __u64 path_extension(const struct srp_options *options);
 const struct host *find_session(const struct login *login, const struct host *hosts);
 void find_sessions(struct login *logins);
+/* The items that were asked for and that the loaded driver lacks, each after a space. */
+const char *lost_options(const struct login *login);
 /* For those that have neither a host nor a problem. Reports nothing. */
 void log_in(struct login *logins);
 
