@@ -176,6 +176,7 @@ test_restore_on_the_in_tree_driver() {
 		--json restore $SAVED
 	assert_json '[.paths[].ignored_options, (.hosts[] | .can_queue, .dev_loss_tmo)]' \
 		'[["keepalive_ms=200","write_grace_ms=5"],9,77]'
+	says 1 'WARNING: .* lacks: keepalive_ms=200' health -c $SAVED
 }
 
 test_restore_loads_the_driver_once_a_port_is_active() {
@@ -186,6 +187,7 @@ test_restore_loads_the_driver_once_a_port_is_active() {
 	fabric link softib0/1 down
 	says 4 'port is down' restore --unattended $SAVED
 	absent /sys/module/ib_srp
+	says 1 'WARNING: ib_srp: it is not loaded' health
 	fabric link softib0/1 up
 	wait_for 60 all_ports_active
 	says 0 'live +/dev/sd' restore --unattended $SAVED
@@ -210,4 +212,89 @@ test_silent_targets_do_not_hold_up_a_healthy_one() {
 	assert_within 5000
 	assert_fails wait "$restore"
 	assert_eq "$(grep -c 'login failed: fe80' /run/err)" 40 "failures that name their cause"
+}
+
+test_health_sees_a_hung_write_beside_reads_that_work() {
+	local writer reader
+
+	connect_to 1
+	store_stall abc1 1 20000
+	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
+	writer=$!
+	wait_for 10 store_has abc1 stalled=1
+	while store_has abc1 stalled=1; do
+		dd if="$DISK" of=/dev/null bs=4k skip=9 count=1 iflag=direct status=none
+		nap 1
+	done &
+	reader=$!
+	says 1 "^${NL}WARNING: $DISK: no write has completed for 5 s[^$NL]*$" health
+	wait "$writer" "$reader"
+	says 0 OK health
+}
+
+test_health_takes_a_slow_disk_for_healthy() {
+	local writer
+
+	connect_to 1
+	store_stall abc1 5 2000
+	dd if=/dev/zero of="$DISK" bs=4k count=5 oflag=direct status=none &
+	writer=$!
+	wait_for 10 store_has abc1 stalled=1
+	says 0 OK health
+	wait "$writer"
+}
+
+test_health_sees_error_recovery() {
+	local writer
+
+	connect_to 1
+	echo 1 >"/sys/block/${DISK##*/}/device/timeout"
+	store_stall abc1 1 30000
+	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
+	writer=$!
+	wait_for 30 file_is "$HOST/state" recovery
+	says 2 "CRITICAL: ${HOST##*/}: a command has timed out" health
+	wait "$writer" || true
+	wait_for 60 store_has abc1 pending=0
+}
+
+test_health_sees_a_passive_port_and_a_size_of_0() {
+	local device
+
+	connect_to 2
+	device=/sys/block/${DISK##*/}/device
+	alua 2 standby
+	echo 1 >"$device/rescan"
+	wait_for 20 file_is "$device/access_state" standby
+	says 2 "CRITICAL: $DISK: .*ALUA state standby" health
+	alua 2 unavailable
+	echo 1 >"$device/rescan"
+	alua 2 active
+	says 2 "CRITICAL: $DISK: its size is 0" health
+	says 0 'resized .* to 16.0 MiB' rescan
+	wait_for 20 file_is "$device/access_state" 'active*'
+	says 0 OK health
+}
+
+test_a_tape_is_shown_and_watched() {
+	local tpg store unit
+
+	modprobe st
+	modprobe scsi_debug ptype=1
+	wait_for 20 test -e /sys/class/scsi_tape/nst0
+	unit=$(realpath /sys/class/scsi_tape/nst0/device) unit=${unit##*/}
+	store=pscsi_${unit%%:*}/tape tpg=$(tpg_of "$(gid_of 1)")
+	mkdir -p "$LIO/core/$store"
+	set_attributes "$LIO/core/$store" udev_path=/dev/nst0 \
+		"control=scsi_host_id=${unit%%:*},scsi_channel_id=0,scsi_target_id=0,scsi_lun_id=0" enable=1
+	target_lun "$(gid_of 1)" 2 "$store"
+	# shellcheck disable=SC2064
+	trap "rm $tpg/acls/*/lun_2/lun $tpg/lun/lun_2/disk; rmdir $tpg/acls/*/lun_2 $tpg/lun/lun_2" EXIT
+	connect_to 1
+	wait_for 20 test -e /dev/nst1
+	says 0 "live +$DISK /dev/nst1$" list
+	says 0 'lun 2 +/dev/nst1, tape, Linux' show nst1
+	says 0 OK health
+	echo offline >/sys/class/scsi_tape/nst1/device/state
+	says 2 'CRITICAL: /dev/nst1: the device is offline' health
 }

@@ -78,7 +78,7 @@ static void report_host(const struct login *login)
 		fail(STATUS_UNREACHABLE, text_of("srpctl show %s", host->name), "%s is %s: %s",
 		     host->name, host_state(host),
 		     read_attribute(host->dir, "last_error") ?: "the connection is lost");
-	else if (await_disks(host) && !host_disks(host)->node)
+	else if (await_disks(host) && !host_disks(host)->node && !host_tape_units(host)->scsi_dir)
 		note("%s: the target shows no disk to this initiator", host->name);
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <scsi/scsi.h>
 #include <sys/sysmacros.h>
 
 #include "base/address.h"
@@ -102,13 +103,36 @@ struct disk *host_disks(const struct host *host)
 		if (dir)
 			*APPEND(disks, count) = (struct disk) {
 				.node = text_of("/dev/%s", last_part(dir)),
-				.lun = strrchr(*scsi, ':') + 1,
 				.dir = dir,
 				.scsi_dir = *scsi,
 			};
 	}
 	APPEND(disks, count);
 	return disks;
+}
+
+/* A tape goes by the node that does not rewind. Without st or ch, there may be a generic one. */
+struct tape_unit *host_tape_units(const struct host *host)
+{
+	struct tape_unit *units = NULL;
+	size_t count = 0;
+
+	for (char **scsi = host_units(host); *scsi; scsi++) {
+		const int type = atoi(attribute(*scsi, "type"));
+		const char *dir;
+
+		if (type != TYPE_TAPE && type != TYPE_MEDIUM_CHANGER)
+			continue;
+		dir = *find_paths(*scsi, "scsi_tape/nst*[0-9]") ?:
+		      *find_paths(*scsi, "scsi_changer/*") ?: *find_paths(*scsi, "scsi_generic/*");
+		*APPEND(units, count) = (struct tape_unit) {
+			.scsi_dir = *scsi,
+			.node = dir ? text_of("/dev/%s", last_part(dir)) : NULL,
+			.type = type == TYPE_TAPE ? "tape" : "changer",
+		};
+	}
+	APPEND(units, count);
+	return units;
 }
 
 unsigned long long disk_bytes(const char *dir)

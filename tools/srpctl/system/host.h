@@ -24,8 +24,14 @@ struct host {
 
 struct disk {
 	const char *node;	/* /dev/sdX; NULL ends a list */
-	const char *lun;
 	const char *dir, *scsi_dir;
+};
+
+/* A tape drive or a medium changer. */
+struct tape_unit {
+	const char *scsi_dir;	/* NULL ends a list */
+	const char *node;	/* NULL if no driver has taken it */
+	const char *type;
 };
 
 struct host *all_hosts(void);
@@ -38,6 +44,7 @@ const char *host_target(const struct host *host);
 /* The folders of its logical units, disks or not, and then NULL. */
 char **host_units(const struct host *host);
 struct disk *host_disks(const struct host *host);
+struct tape_unit *host_tape_units(const struct host *host);
 unsigned long long disk_bytes(const char *dir);
 /* The ALUA state that the kernel last saw, if the unit takes no I/O in it; or NULL. */
 const char *passive_state(const char *scsi_dir);

@@ -43,19 +43,29 @@ static void add_fields(struct json_object *object, const char *dir, const struct
 	}
 }
 
+static struct json_object *add_unit(struct json_object *list, const char *node,
+				    const char *scsi_dir)
+{
+	struct json_object *object = add_object(list, NULL);
+
+	add_text(object, "device", node);
+	add_number(object, "lun", strrchr(scsi_dir, ':') + 1);
+	add_text(object, "vendor", attribute(scsi_dir, "vendor"));
+	add_text(object, "model", attribute(scsi_dir, "model"));
+	add_text(object, "wwid", read_attribute(scsi_dir, "wwid"));
+	add_text(object, "state", read_attribute(scsi_dir, "state"));
+	add_text(object, "identity", read_attribute(scsi_dir, "srp_identity"));
+	return object;
+}
+
 static void add_disk(struct json_object *disks, const struct disk *disk)
 {
-	struct json_object *object = add_object(disks, NULL);
+	struct json_object *object = add_unit(disks, disk->node, disk->scsi_dir);
 	const struct map *map = disk_map(disk->dir);
 
-	add_text(object, "device", disk->node);
-	add_number(object, "lun", disk->lun);
 	add_count(object, "bytes", disk_bytes(disk->dir));
-	add_text(object, "vendor", attribute(disk->scsi_dir, "vendor"));
-	add_text(object, "model", attribute(disk->scsi_dir, "model"));
-	add_text(object, "wwid", read_attribute(disk->scsi_dir, "wwid"));
-	add_text(object, "state", read_attribute(disk->scsi_dir, "state"));
-	add_text(object, "identity", read_attribute(disk->scsi_dir, "srp_identity"));
+	add_flag(object, "removable", equal(attribute(disk->dir, "removable"), "1"));
+	add_text(object, "passive", passive_state(disk->scsi_dir));
 	add_text(object, "map", map ? map->name : NULL);
 }
 
@@ -79,11 +89,15 @@ static void add_host(struct json_object *hosts, const struct host *host)
 	add_text(object, "target", host_target(host));
 	add_text(object, "state", host_state(host));
 	add_text(object, "transport_state", read_attribute(host->rport_dir, "state"));
+	add_text(object, "scsi_state", read_attribute(host->dir, "state"));
 	add_fields(object, host->dir, host_fields);
 	add_fields(object, host->rport_dir, rport_fields);
 	list = add_list(object, "disks");
 	for (const struct disk *disk = host_disks(host); disk->node; disk++)
 		add_disk(list, disk);
+	list = add_list(object, "tapes");
+	for (const struct tape_unit *unit = host_tape_units(host); unit->scsi_dir; unit++)
+		add_text(add_unit(list, unit->node, unit->scsi_dir), "type", unit->type);
 	list = add_list(object, "losses");
 	for (char **line = split_lines(attribute(host->dir, "loss_history")); *line; line++)
 		add_loss(list, *line);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* srpctl health. It reads sysfs and sends nothing, so a dead target cannot hold it up. */
+/* srpctl health. It reads sysfs and sends nothing, so a dead target cannot hang it. */
 #include <time.h>
 
 #include "system/multipath.h"
+#include "system/stall.h"
 #include "connection/saved.h"
 #include "view/view.h"
 
@@ -43,7 +44,7 @@ static enum level level_of_host(struct json_object *host)
 	for (struct json_object **disk = items_in(host, "disks"); *disk; disk++)
 		if (level_of_disk(*disk) == CRITICAL)
 			return CRITICAL;
-	return WARNING;
+	return *items_in(host, "tapes") ? CRITICAL : WARNING;
 }
 
 static unsigned int recent_losses(struct json_object *host)
@@ -59,9 +60,11 @@ static unsigned int recent_losses(struct json_object *host)
 	return count;
 }
 
+/* Also for a tape or a changer, which has no size. */
 static void check_disk(struct check *check, struct json_object *disk, bool reachable)
 {
-	const char *identity = field(disk, "identity"), *node = field(disk, "device");
+	const char *identity = field(disk, "identity");
+	const char *node = as_text(member(disk, "device")) ?: field(disk, "type");
 
 	if (equal(identity, "different"))
 		add_problem(check, CRITICAL, "disk_different", node,
@@ -72,6 +75,13 @@ static void check_disk(struct check *check, struct json_object *disk, bool reach
 	else if (reachable && !equal(field(disk, "state"), "running"))
 		add_problem(check, level_of_disk(disk), "disk_offline", node,
 			    text_of("the device is %s", field(disk, "state")));
+	else if (equal(field(disk, "bytes"), "0") && !equal(field(disk, "removable"), "true"))
+		add_problem(check, level_of_disk(disk), "disk_empty", node,
+			    "its size is 0; run 'srpctl rescan' once the target answers");
+	else if (member(disk, "passive") && !member(disk, "map"))
+		add_problem(check, CRITICAL, "disk_passive", node,
+			    text_of("its target port is in the ALUA state %s; use multipath",
+				    field(disk, "passive")));
 }
 
 static void check_host(struct check *check, struct json_object *host, const struct port *port)
@@ -90,12 +100,36 @@ static void check_host(struct check *check, struct json_object *host, const stru
 	else if (port->name && !port_is_active(port))
 		add_problem(check, level_of_host(host), "port_down", name,
 			    text_of("its port %s is %s", port->name, port_state(port)));
+	else if (equal(field(host, "scsi_state"), "recovery"))
+		add_problem(check, level_of_host(host), "host_recovering", name,
+			    "a command has timed out, and all I/O waits; check the target's storage");
 	if (recent_losses(host) >= FLAPS)
 		add_problem(check, WARNING, "flapping", name,
 			    text_of("%u losses in %d minutes, the last: %s", recent_losses(host),
 				    FLAP_MINUTES, field(loss, "cause")));
 	for (struct json_object **disk = items_in(host, "disks"); *disk; disk++)
 		check_disk(check, *disk, live);
+	for (struct json_object **tape = items_in(host, "tapes"); *tape; tape++)
+		check_disk(check, *tape, live);
+}
+
+static void check_stalls(struct check *check, const struct host *hosts)
+{
+	for (const struct stall *stall = find_stalls(hosts); stall->disk.node; stall++)
+		add_problem(check, WARNING, "disk_stalled", stall->disk.node,
+			    text_of("no %s has completed for %d s; check the target's storage",
+				    stall->what, STALL_SECONDS));
+}
+
+/* Saved connections have lines of their own, which are critical. */
+static void check_machine(struct check *check, const struct port *ports)
+{
+	if (!exists(MODULE_DIR))
+		add_problem(check, WARNING, "no_driver", "ib_srp",
+			    "it is not loaded; run 'modprobe ib_srp'");
+	if (!ports->name)
+		add_problem(check, WARNING, "no_device", "RDMA",
+			    "there is no device; load the HCA's driver, such as mlx5_ib");
 }
 
 static void check_map(struct check *check, struct json_object *map)
@@ -133,6 +167,10 @@ static void check_saved_login(struct check *check, struct json_object *connectio
 		add_problem(check, has_other_path(login, hosts) ? WARNING : CRITICAL,
 			    "not_connected", login->name,
 			    text_of("saved, but not connected%s%s", why ? ": " : "", why ?: ""));
+	else if (*lost_options(login))
+		add_problem(check, WARNING, "options_lost", login->name,
+			    text_of("the kernel's own ib_srp is loaded, which lacks:%s",
+				    lost_options(login)));
 }
 
 int describe_health(struct json_object *record, const char *saved_file)
@@ -147,10 +185,12 @@ int describe_health(struct json_object *record, const char *saved_file)
 	describe_hosts(record, hosts);
 	connections = add_list(record, "connections");
 	check.problems = add_list(record, "problems");
+	check_machine(&check, ports);
 	for (struct json_object **host = items_in(record, "hosts"); *host; host++)
 		check_host(&check, *host, ports);
 	for (struct json_object **map = items_in(record, "maps"); *map; map++)
 		check_map(&check, *map);
+	check_stalls(&check, hosts);
 
 	/* The next boot would have no disks. */
 	fault = try_read_saved(&config, saved_file);

@@ -32,6 +32,9 @@ void print_list(struct json_object *record)
 
 		for (struct json_object **disk = items_in(*host, "disks"); *disk; disk++)
 			disks = text_of("%s %s", disks, field(*disk, "device"));
+		for (struct json_object **tape = items_in(*host, "tapes"); *tape; tape++)
+			disks = text_of("%s %s", disks,
+					as_text(member(*tape, "device")) ?: field(*tape, "type"));
 		table_row(field(*host, "host"), field(*host, "port"), target,
 			  equal(reached, target) ? "" : reached, field(*host, "state"),
 			  trim(disks));
@@ -66,6 +69,11 @@ static void show_host(struct json_object *host)
 	begin_section(host);
 	for (struct json_object **disk = items_in(host, "disks"); *disk; disk++)
 		table_row(text_of("lun %s", field(*disk, "lun")), disk_text(*disk));
+	for (struct json_object **tape = items_in(host, "tapes"); *tape; tape++)
+		table_row(text_of("lun %s", field(*tape, "lun")),
+			  text_of("%s, %s, %s %s", as_text(member(*tape, "device")) ?: "no driver",
+				  field(*tape, "type"), field(*tape, "vendor"),
+				  field(*tape, "model")));
 	for (struct json_object **loss = items_in(host, "losses"); *loss; loss++)
 		table_row("loss", text_of("%s for %s ms%s: %s", field(*loss, "time"),
 					  field(*loss, "length_ms"),
