@@ -49,7 +49,7 @@ case_teardown() {
 	alua 2 active
 	multipath_down
 	hang_up
-	rm -rf $SAVED /run/srpctl
+	rm -rf $SAVED /run/srpctl /var/lib/srpctl
 }
 
 # connect_to TARGET-PORT [ARGUMENT...]
@@ -66,6 +66,15 @@ two_paths() {
 	first=$DISK
 	connect_to 2
 	second=$DISK
+}
+
+# unmap_lun TARGET-PORT LUN
+unmap_lun() {
+	local tpg
+
+	tpg=$(tpg_of "$(gid_of 1 "$1")")
+	rm "$tpg"/acls/*/"lun_$2/lun" "$tpg/lun/lun_$2/disk"
+	rmdir "$tpg"/acls/*/"lun_$2" "$tpg/lun/lun_$2"
 }
 
 # reserve DISK TYPE
@@ -112,7 +121,7 @@ test_disconnect_says_how_to_remove_an_idle_map() {
 }
 
 test_a_map_of_a_dropped_lun_keeps_only_its_last_path() {
-	local first second port luns=("$LIO"/srpt/*/tpgt_1)
+	local first second port
 
 	for port in 1 2; do
 		target_lun "$(gid_of 1 $port)" 1
@@ -121,10 +130,8 @@ test_a_map_of_a_dropped_lun_keeps_only_its_last_path() {
 		first=${second:-} second=$DISK
 	done
 	multipath_up "$first" "$second"
-	for port in "${luns[@]}"; do
-		rm "$port"/acls/*/lun_1/lun "$port/lun/lun_1/disk"
-		rmdir "$port"/acls/*/lun_1 "$port/lun/lun_1"
-	done
+	unmap_lun 1 1
+	unmap_lun 2 1
 	says 6 'would have no active path' disconnect --all
 	says 0 Disconnected disconnect "$first"
 }
@@ -277,19 +284,18 @@ test_health_sees_a_passive_port_and_a_size_of_0() {
 }
 
 test_a_tape_is_shown_and_watched() {
-	local tpg store unit
+	local store unit
 
 	modprobe st
 	modprobe scsi_debug ptype=1
 	wait_for 20 test -e /sys/class/scsi_tape/nst0
 	unit=$(realpath /sys/class/scsi_tape/nst0/device) unit=${unit##*/}
-	store=pscsi_${unit%%:*}/tape tpg=$(tpg_of "$(gid_of 1)")
+	store=pscsi_${unit%%:*}/tape
 	mkdir -p "$LIO/core/$store"
 	set_attributes "$LIO/core/$store" udev_path=/dev/nst0 \
 		"control=scsi_host_id=${unit%%:*},scsi_channel_id=0,scsi_target_id=0,scsi_lun_id=0" enable=1
 	target_lun "$(gid_of 1)" 2 "$store"
-	# shellcheck disable=SC2064
-	trap "rm $tpg/acls/*/lun_2/lun $tpg/lun/lun_2/disk; rmdir $tpg/acls/*/lun_2 $tpg/lun/lun_2" EXIT
+	trap 'unmap_lun 1 2' EXIT
 	connect_to 1
 	wait_for 20 test -e /dev/nst1
 	says 0 "live +$DISK /dev/nst1$" list
@@ -297,4 +303,25 @@ test_a_tape_is_shown_and_watched() {
 	says 0 OK health
 	echo offline >/sys/class/scsi_tape/nst1/device/state
 	says 2 'CRITICAL: /dev/nst1: the device is offline' health
+}
+
+test_a_saved_connection_remembers_its_disks() {
+	local former
+
+	target_lun "$(gid_of 1)" 1
+	trap 'unmap_lun 1 1' EXIT
+	connect_to 1 --save -c $SAVED
+	has_disk 1
+	former=$(<"/sys/block/${DISK##*/}/device/wwid")
+	hang_up
+	srpctl restore $SAVED
+	says 0 OK health -c $SAVED
+	hang_up
+	unmap_lun 1 1
+	target_lun "$(gid_of 1)" 1 slow_0/abc1
+	says 0 "was $former, and is now another disk" restore $SAVED
+	srpctl restore --unattended $SAVED
+	says 2 "^${NL}CRITICAL: /dev/sd.: this LUN was ${former}[^$NL]*$" health -c $SAVED
+	says 0 "accepted +host[0-9]+ +1 .*$former" rescan
+	says 0 OK health -c $SAVED
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What connect and restore do once their logins are over, and what they print. */
 #include "connection/login.h"
+#include "connection/wwids.h"
 #include "view/view.h"
 #include "cmd/command.h"
 
@@ -82,6 +83,14 @@ static void report_host(const struct login *login)
 		note("%s: the target shows no disk to this initiator", host->name);
 }
 
+static void report_other_disks(const struct host *host)
+{
+	for (const struct disk *disk = host_disks(host); disk->node; disk++)
+		if (former_wwid(host, disk))
+			note("%s was %s, and is now another disk; 'srpctl rescan' accepts it",
+			     disk->node, former_wwid(host, disk));
+}
+
 static struct json_object *add_path(struct json_object *paths, const struct login *login)
 {
 	struct json_object *path = add_object(paths, NULL);
@@ -121,9 +130,13 @@ void conclude(struct login *logins, const struct request *request)
 			continue;
 		}
 		set_timers(login);
+		if (!login->quiet)
+			report_host(login);
+		if (login->name || request->save)
+			remember_disks(login->host, false);
 		if (login->quiet)
 			continue;
-		report_host(login);
+		report_other_disks(login->host);
 		report_ignored(login, ignored);
 		add_once(&hosts, &count, login->host);
 	}

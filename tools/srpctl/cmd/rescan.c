@@ -6,6 +6,7 @@
 #include "system/luns.h"
 #include "system/multipath.h"
 #include "system/scsi.h"
+#include "connection/wwids.h"
 #include "view/view.h"
 #include "cmd/command.h"
 
@@ -147,6 +148,20 @@ static void remove_unit(const struct user *users, const struct host *host, const
 	mark_changed();
 }
 
+static void accept_disks(const struct host *host)
+{
+	for (const struct disk *disk = host_disks(host); disk->node; disk++) {
+		const char *former = former_wwid(host, disk);
+
+		if (!former)
+			continue;
+		add_text(add_change("accepted", host, disk->scsi_dir), "reason",
+			 text_of("this LUN was %s", former));
+		mark_changed();
+	}
+	remember_disks(host, true);
+}
+
 /* The units that we have come first, as only they can tell whose the others are. */
 static bool rescan_host(const struct host *host)
 {
@@ -170,6 +185,7 @@ static bool rescan_host(const struct host *host)
 		users = users ?: find_users();
 		remove_unit(users, host, *old);
 	}
+	accept_disks(host);
 	return true;
 }
 
@@ -225,10 +241,10 @@ void run_rescan(const struct request *request)
 
 static const char *detail(struct json_object *entry)
 {
-	if (equal(field(entry, "change"), "skipped"))
-		return field(entry, "reason");
-	if (member(entry, "reason"))
+	if (member(entry, "reason") && equal(field(entry, "change"), "kept"))
 		return text_of("the target no longer has it, but %s", field(entry, "reason"));
+	if (member(entry, "reason"))
+		return field(entry, "reason");
 	if (member(entry, "old_bytes"))
 		return text_of("%s to %s", size_text(field(entry, "old_bytes")),
 			       size_text(field(entry, "bytes")));

@@ -5,6 +5,7 @@
 #include "system/multipath.h"
 #include "system/stall.h"
 #include "connection/saved.h"
+#include "connection/wwids.h"
 #include "view/view.h"
 
 #define FLAPS		3
@@ -154,6 +155,19 @@ static bool has_other_path(const struct login *login, const struct host *host)
 	return false;
 }
 
+static void check_saved_host(struct check *check, const struct login *login)
+{
+	if (*lost_options(login))
+		add_problem(check, WARNING, "options_lost", login->name,
+			    text_of("the kernel's own ib_srp is loaded, which lacks:%s",
+				    lost_options(login)));
+	for (const struct disk *disk = host_disks(login->host); disk->node; disk++)
+		if (former_wwid(login->host, disk))
+			add_problem(check, CRITICAL, "disk_replaced", disk->node,
+				    text_of("this LUN was %s; 'srpctl rescan' accepts the new disk",
+					    former_wwid(login->host, disk)));
+}
+
 static void check_saved_login(struct check *check, struct json_object *connections,
 			      const struct login *login, const struct host *hosts)
 {
@@ -167,10 +181,8 @@ static void check_saved_login(struct check *check, struct json_object *connectio
 		add_problem(check, has_other_path(login, hosts) ? WARNING : CRITICAL,
 			    "not_connected", login->name,
 			    text_of("saved, but not connected%s%s", why ? ": " : "", why ?: ""));
-	else if (*lost_options(login))
-		add_problem(check, WARNING, "options_lost", login->name,
-			    text_of("the kernel's own ib_srp is loaded, which lacks:%s",
-				    lost_options(login)));
+	else
+		check_saved_host(check, login);
 }
 
 int describe_health(struct json_object *record, const char *saved_file)
