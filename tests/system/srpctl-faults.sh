@@ -325,3 +325,17 @@ test_a_saved_connection_remembers_its_disks() {
 	says 0 "accepted +host[0-9]+ +1 .*$former" rescan
 	says 0 OK health -c $SAVED
 }
+
+# A file stands in for the driver's attribute, which the suite identity tests.
+test_a_disk_that_has_moved_is_in_question() {
+	local attribute
+
+	connect_to 1
+	attribute=/sys/block/${DISK##*/}/device/srp_identity
+	echo moved >/run/moved
+	mount --bind /run/moved "$attribute"
+	# shellcheck disable=SC2064
+	trap "umount $attribute" EXIT
+	says 2 "CRITICAL: $DISK: it has no identity" health
+	says 1 'is in question' rescan
+}

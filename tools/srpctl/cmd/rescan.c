@@ -61,7 +61,8 @@ static bool has_identity(const char *scsi_dir, const char *identity)
 
 static bool is_in_question(const char *scsi_dir)
 {
-	return has_identity(scsi_dir, "different") || has_identity(scsi_dir, "checking");
+	return has_identity(scsi_dir, "different") || has_identity(scsi_dir, "moved") ||
+	       has_identity(scsi_dir, "checking");
 }
 
 static bool is_checked(const void *host)

@@ -70,6 +70,9 @@ static void check_disk(struct check *check, struct json_object *disk, bool reach
 	if (equal(identity, "different"))
 		add_problem(check, CRITICAL, "disk_different", node,
 			    "this is another logical unit, so it gets no I/O");
+	else if (equal(identity, "moved"))
+		add_problem(check, CRITICAL, "disk_moved", node,
+			    "it has no identity and is at another port; if it is the same disk, write 'accept' to its srp_identity");
 	else if (equal(identity, "absent"))
 		add_problem(check, level_of_disk(disk), "disk_absent", node,
 			    "the target has no logical unit here any more");
