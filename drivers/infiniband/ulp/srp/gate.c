@@ -118,7 +118,8 @@ static int srp_admit_to_path(struct srp_path *path, struct scsi_cmnd *scmd)
 		scmd->result = status << 16;
 		return status == DID_OK ? -EBUSY : -EIO;
 	}
-	if (path->attention_count)
+	/* Until a reservation has followed its move, one of these may be of our own preempt. */
+	if (path->attention_count && !srp_path_must_register(path))
 		return srp_report_attention(path, scmd);
 	if (!writes)
 		return 0;
