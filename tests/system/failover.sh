@@ -357,6 +357,17 @@ test_waits_with_an_unavailable_sibling() {
 	sibling_in_state 3
 }
 
+test_waits_with_the_holder_of_an_exclusive_reservation() {
+	# LIO refuses a registration if it cannot save it here.
+	mkdir -p /var/target/pr
+	two_paths
+	sg_persist -n -o --register-ignore -S 0xa "${DISKS[2]}"
+	sg_persist -n -o --register-ignore -S 0xa "${DISKS[1]}"
+	sg_persist -n -o --reserve -K 0xa -T 3 "${DISKS[1]}"
+	trap 'sg_persist -n -o --clear -K 0xa "${DISKS[1]}"' EXIT
+	ride_out 5 local-cable 1
+}
+
 test_waits_with_a_sibling_that_has_left_the_map() {
 	two_paths
 	multipathd del path "${DISKS[2]##*/}"

@@ -318,6 +318,30 @@ test_registrant_moves_back_with_a_new_key() {
 	assert_locked_out
 }
 
+test_old_key_does_not_outlast_a_preempt_of_the_new_one() {
+	they_reserve 5
+	ours --register -S 0xc
+	move $AWAY
+	ours --register -K 0xc -S $OURS
+	they_preempt
+	ours --register-ignore -S 0
+	move $HOME_PORT
+	assert_locked_out
+}
+
+test_holder_moves_beside_a_path_that_was_added_again() {
+	local host=$HOST disk=$DISK
+
+	we_reserve 5
+	login 1 initiator_ext=1
+	ours --register -S $OURS
+	echo 1 >"$RPORT/delete"
+	wait_for 20 test ! -e "$HOST"
+	login 1 initiator_ext=1
+	HOST=$host DISK=$disk move $AWAY
+	writes
+}
+
 # APTPL belongs to the unit, and the last host to register has decided.
 test_aptpl_stays_as_it_is() {
 	we_reserve 5 --param-aptpl
@@ -480,12 +504,17 @@ test_mpathpersist_with_a_path_that_moves_under_io() {
 
 	login 1 initiator_ext=1
 	hosts+=("$HOST") disks+=("$DISK")
-	printf '%s\n' 'defaults {' 'find_multipaths no' "reservation_key $OURS" '}' \
-		'blacklist {' 'devnode "^sda$"' '}' >/etc/multipath.conf
+	printf '%s\n' 'defaults {' 'find_multipaths no' "reservation_key $OURS" \
+		'uxsock_timeout 60000' '}' 'blacklist {' 'devnode "^sda$"' '}' >/etc/multipath.conf
+	# A guest that waits for a file of the host skips time, and multipathd's commands time out.
+	preload multipathd mpathpersist fio /lib/udev/scsi_id
+	touch -c /lib/multipath/*.so /lib/udev/rules.d/*
 	multipathd_start
 	trap multipathd_stop EXIT
-	udevadm trigger --settle "${disks[@]}"
-	wait_for 60 paths_are 'active ready active ready'
+	udevadm trigger --action=add --settle "${disks[@]}"
+	nap 5
+	assert_eq "$(multipathd show paths raw format '%d %t %T' | sort | xargs)" \
+		"${disks[0]##*/} active ready ${disks[1]##*/} active ready" "$(</run/multipathd.log)"
 	mpathpersist -o --register -S $OURS /dev/dm-0
 	mpathpersist -o --reserve -K $OURS -T 5 /dev/dm-0
 	assert_keys 2

@@ -40,6 +40,7 @@ static bool srp_is_candidate(const struct srp_path *path, const struct srp_path 
 	       jiffies - READ_ONCE(sibling->failed_at) > SRP_REINSTATE_TIME &&
 	       scsi_device_online(sibling->sdev) && srp_is_alua_active(sibling->sdev) &&
 	       !sibling->pr.fenced && !sibling->pr.conflict &&
+	       !(path->pr.holder && path->pr.exclusive) &&
 	       (!path->pr.key || sibling->pr.key || path->pr.flags & SRP_PR_ALL_TG_PT);
 }
 
@@ -183,7 +184,9 @@ static void srp_path_set_blocked(struct srp_path *path, bool blocked)
 	guard(mutex)(&sdev->state_mutex);
 	if (blocked && sdev->sdev_state == SDEV_RUNNING)
 		scsi_internal_device_block_nowait(sdev);
-	else if (!blocked && sdev->sdev_state == SDEV_BLOCK)
+	/* The error handler may take a blocked disk offline, and leaves its queue stopped. */
+	else if ((!blocked && sdev->sdev_state == SDEV_BLOCK) || sdev->sdev_state == SDEV_OFFLINE ||
+		 sdev->sdev_state == SDEV_CANCEL)
 		scsi_internal_device_unblock_nowait(sdev, SDEV_RUNNING);
 }
 

@@ -129,6 +129,7 @@ struct srp_reservation {
 	u64 key;			/* that it has registered, or 0 */
 	u8 flags;			/* SRP_PR_ALL_TG_PT, if that registration had it */
 	bool holder;			/* it has taken the persistent reservation */
+	bool exclusive;			/* and that admits no other nexus */
 	bool reserved;			/* it has done a RESERVE(6) in this session */
 	bool conflict;			/* its last write met a reservation conflict */
 	bool conflict_unread;		/* which may have been that of a RESERVE(6) */

@@ -30,6 +30,7 @@
 #define PR_OUT_APTPL		0x01
 
 #define PR_TYPE_WRITE_EXCLUSIVE	1
+#define PR_TYPE_EXCLUSIVE	3
 
 #define ASC_PARAMETERS_CHANGED	0x2a
 #define ASCQ_PREEMPTED		0x05
@@ -121,14 +122,31 @@ static void srp_observe_unregistration(struct srp_path *path, u8 flags)
 		path->pr.stale_key = key;
 }
 
+/* @path has changed its registration from @key. The ports that the host has left still list it. */
+static void srp_retire_key(struct srp_path *path, u64 key)
+{
+	struct srp_path *sibling;
+	unsigned int left = 0;
+
+	list_for_each_entry(sibling, &path->lu->paths, lu_entry) {
+		if (sibling->pr.key == key)
+			return;
+		left += sibling->pr.left_behind;
+	}
+	if (key && left)
+		path->pr.stale_key = key;
+}
+
 /* If the command was not answered, it may have taken effect. Assume what is the safer. */
 static void srp_observe_pr_out(struct srp_path *path, struct scsi_cmnd *scmd, bool answered)
 {
+	u8 action = scmd->cmnd[1] & 0x1f, type = scmd->cmnd[2] & 0xf;
 	struct srp_pr_out_list list = {};
+	u64 old_key = path->pr.key;
 	struct srp_path *sibling;
 
 	scsi_sg_copy_to_buffer(scmd, &list, sizeof(list));
-	switch (scmd->cmnd[1] & 0x1f) {
+	switch (action) {
 	case PR_OUT_REGISTER:
 	case PR_OUT_REGISTER_IGNORE:
 		if (list.action_key && (answered || !path->pr.key)) {
@@ -137,10 +155,15 @@ static void srp_observe_pr_out(struct srp_path *path, struct scsi_cmnd *scmd, bo
 		}
 		if (!answered)
 			return;
-		if (list.action_key)
+		/* A nexus that was not registered holds nothing. */
+		if (action == PR_OUT_REGISTER && !list.key)
+			path->pr.holder = false;
+		if (list.action_key) {
 			srp_trust_registration(path);
-		else
+			srp_retire_key(path, old_key);
+		} else {
 			srp_observe_unregistration(path, list.flags);
+		}
 		srp_lu_kick(path->lu);
 		break;
 	case PR_OUT_RESERVE:
@@ -151,10 +174,11 @@ static void srp_observe_pr_out(struct srp_path *path, struct scsi_cmnd *scmd, bo
 			path->pr.key = be64_to_cpu(list.key);
 		/* A preempt may only remove a registration, and leave a sibling the holder. */
 		path->pr.holder = true;
+		path->pr.exclusive = type == PR_TYPE_WRITE_EXCLUSIVE || type == PR_TYPE_EXCLUSIVE;
 		list_for_each_entry(sibling, &path->lu->paths, lu_entry) {
 			if (sibling == path || !sibling->pr.holder)
 				continue;
-			if ((scmd->cmnd[1] & 0x1f) == PR_OUT_RESERVE || list.action_key == list.key)
+			if (action == PR_OUT_RESERVE || list.action_key == list.key)
 				sibling->pr.holder = !answered;
 			else
 				path->pr.holder = false;
@@ -372,7 +396,8 @@ static int srp_carry_reservation(struct srp_path *path, u64 key)
 		return min(type, 0);
 	scoped_guard(spinlock_irqsave, &lu->lock) {
 		list_for_each_entry(sibling, &lu->paths, lu_entry) {
-			if (!sibling->pr.key && path->pr.flags & SRP_PR_ALL_TG_PT) {
+			/* It may have been registered before we knew it. */
+			if (!sibling->pr.key) {
 				sibling->pr.key = key;
 				sibling->pr.flags = path->pr.flags;
 			}
@@ -388,9 +413,10 @@ static int srp_carry_reservation(struct srp_path *path, u64 key)
 }
 
 /*
- * The host has unregistered, but its key is still listed for the ports that it has left. That
- * would keep a reservation of all registrants alive. Only a registrant can remove a key, by a
- * preempt. If the key is listed more often than we have left it, somebody else uses it too.
+ * The host has given @key up, but it is still listed for the ports that the host has left. That
+ * would keep a reservation of all registrants alive, and outlast a preempt of the host's new key.
+ * Only a registrant can remove a key, by a preempt. If the key is listed more often than we have
+ * left it, somebody else uses it too.
  */
 static int srp_remove_stale_key(struct srp_path *path, u64 key)
 {
@@ -409,10 +435,13 @@ static int srp_remove_stale_key(struct srp_path *path, u64 key)
 	type = aptpl < 0 ? aptpl : srp_read_reservation(path, &holder);
 	if (type < 0)
 		return type;
+	type = type ?: PR_TYPE_WRITE_EXCLUSIVE;
+	if (path->pr.key)
+		return srp_pr_out(path, PR_OUT_PREEMPT, type, path->pr.key, key, 0);
 	scoped_guard(spinlock_irqsave, &path->lu->lock)
 		path->pr.unverified++;
 	err = srp_pr_out(path, PR_OUT_REGISTER_IGNORE, 0, 0, key, aptpl) ?:
-	      srp_pr_out(path, PR_OUT_PREEMPT, type ?: PR_TYPE_WRITE_EXCLUSIVE, key, key, 0);
+	      srp_pr_out(path, PR_OUT_PREEMPT, type, key, key, 0);
 	return err == -EAGAIN ? err : srp_pr_out(path, PR_OUT_REGISTER_IGNORE, 0, 0, 0, aptpl);
 }
 
