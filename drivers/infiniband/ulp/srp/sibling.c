@@ -254,6 +254,9 @@ int srp_path_flush(struct srp_path *path, long timeout)
 		msleep(SRP_SEND_PAUSE_MS);
 	if (status > 0 && srp_read_sense(&cmd, &sense) && sense.sense_key == ILLEGAL_REQUEST)
 		return 0;
+	/* Under another host's exclusive reservation, the cache is that host's to flush. */
+	if (status == SAM_STAT_RESERVATION_CONFLICT)
+		return 0;
 	return status > 0 ? -EIO : status;
 }
 
@@ -344,8 +347,9 @@ void srp_path_announce(struct srp_path *path)
 	if (refusal == path->announced || list_empty(&path->target_entry))
 		return;
 	path->announced = refusal;
+	/* sdev_printk() would cut the remedy off, at 128 bytes. */
 	if (refusal)
-		sdev_printk(KERN_ERR, path->sdev, "ib_srp: %s\n", refusal);
+		dev_err(&path->sdev->sdev_gendev, "ib_srp: %s\n", refusal);
 	else
 		sdev_printk(KERN_NOTICE, path->sdev,
 			    "ib_srp: the logical unit that was scanned is back in use\n");
