@@ -165,17 +165,25 @@ static int srp_may_be_repeat(struct srp_lu *lu, const struct srp_blocks *blocks,
 static int srp_await_proof(struct srp_path *path, struct scsi_cmnd *scmd,
 			   const struct srp_blocks *blocks)
 {
+	bool resets = READ_ONCE(path->target->options.write_fence) != SRP_FENCE_NONE;
+	unsigned long wait = SRP_BACKLOG_TIME;
 	struct srp_lu *lu = path->lu;
 	struct srp_doubt *doubt;
 	long left = 0;
 
+	/*
+	 * LIO deadlocks if a PREEMPT AND ABORT arrives while one reset waits for another. So a
+	 * member of a cluster resets no sooner than its error handler would.
+	 */
+	if (resets && path->pr.key)
+		wait = max_t(unsigned long, wait, path->target->command_timeout);
 	srp_for_each_overlap(doubt, lu, *blocks)
-		left = max_t(long, left, doubt->since + SRP_BACKLOG_TIME + 1 - jiffies);
+		left = max_t(long, left, doubt->since + wait + 1 - jiffies);
 	if (left)
 		return srp_hold_unsent(scmd, left);
-	if (READ_ONCE(path->target->options.write_fence) == SRP_FENCE_NONE)
+	if (!resets)
 		return 0;
-	if (time_before(jiffies, path->conflict_until)) {
+	if (time_in_range_open(jiffies, path->conflict_until - HZ, path->conflict_until)) {
 		scmd->result = SAM_STAT_RESERVATION_CONFLICT;
 		return -EIO;
 	}

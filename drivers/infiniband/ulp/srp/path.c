@@ -165,7 +165,8 @@ static int srp_send_inquiry(struct srp_path *path)
 		if (path->asking || (test ? !path->test_wanted :
 					    !path->wanted && path->failures >= SRP_UNASKED_TRIES))
 			return -ENOENT;
-		if (time_before(jiffies, path->not_before))
+		if (time_in_range_open(jiffies, path->not_before - SRP_INQUIRY_PAUSE,
+				       path->not_before))
 			return -ETIME;
 		path->asked_epoch = path->epoch;
 		path->asked_at = jiffies;

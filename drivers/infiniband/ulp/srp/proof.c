@@ -97,9 +97,13 @@ static int srp_reset(struct srp_path *asker, struct srp_path *carrier)
 {
 	int round, slow = true;
 
-	for (round = 1; round <= SRP_RESET_ROUNDS && slow > 0; round++)
+	for (round = 1; round <= SRP_RESET_ROUNDS && slow > 0; round++) {
+		/* It may have waited for other hosts' resets. Let the commands they hit finish. */
+		if (round > 1)
+			msleep(SRP_RESET_JITTER_MS + get_random_u32() % (5 * SRP_RESET_JITTER_MS));
 		slow = srp_reset_once(asker, carrier,
 				      round < SRP_RESET_ROUNDS ? SRP_QUICK_RESET : SRP_LAST_RESET);
+	}
 	return min(slow, 0);
 }
 
