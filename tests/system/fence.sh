@@ -96,9 +96,10 @@ test_every_command_that_changes_the_blocks_waits() {
 	printf '\0\x16\0\x10\0\0\0\0\0\0\0\0\0\0\0\x07\0\0\0\x01\0\0\0\0' >/run/unmap
 	connect 1 write_grace_ms=0
 	# UNMAP, WRITE SAME, COMPARE AND WRITE and WRITE(16), each of the last block in doubt; and FORMAT.
+	# LIO warns if a valid COMPARE AND WRITE meets a unit attention, so this one is too long.
 	for command in '-s 24 -i /run/unmap 42 0 0 0 0 0 0 0 18 0' \
 		'-s 512 -i /dev/zero 41 0 0 0 0 7 0 0 1 0' \
-		'-s 1024 -i /dev/zero 89 0 0 0 0 0 0 0 0 7 0 0 0 1 0 0' \
+		'-s 2048 -i /dev/zero 89 0 0 0 0 0 0 0 0 7 0 0 0 2 0 0' \
 		'-s 512 -i /dev/zero 8a 0 0 0 0 0 0 0 0 7 0 0 0 1 0 0' '4 0 0 0 0 0'; do
 		echo "$command"
 		lose_a_write 15000

@@ -84,6 +84,8 @@ test_broken_connection_with_a_write_in_flight() {
 		assert_within 1000
 		assert_file "$HOST/reconnects" $((++count))
 		assert_read_back
+		# The blocks are in doubt, and their next write waits for the proof.
+		write_disk
 	done
 }
 

@@ -261,6 +261,7 @@ test_turning_one_timer_on_does_not_restart_the_other() {
 
 reset_host() { sg_reset --no-esc --host "$DISK"; }
 ask_to_reconnect() { echo 1 >"$HOST/reconnect"; }
+force_a_reconnect() { echo now >"$HOST/reconnect"; }
 
 test_reset_whose_login_is_slow_starts_no_timer() {
 	local reset
@@ -278,9 +279,9 @@ test_reset_whose_login_is_slow_starts_no_timer() {
 }
 
 test_reset_whose_login_fails_starts_the_timers() {
-	local reset
+	local reset drain_ms=0
 
-	for reset in reset_host ask_to_reconnect; do
+	for reset in reset_host force_a_reconnect; do
 		connect 1 fast_io_fail_tmo=2,dev_loss_tmo=30
 		script fault hold
 		read_disk &
@@ -289,8 +290,9 @@ test_reset_whose_login_fails_starts_the_timers() {
 		start_clock
 		assert_fails $reset
 		assert_fails wait $!
-		assert_expired_after 2000
-		assert_removed_after 30000
+		assert_expired_after $((drain_ms + 2000))
+		assert_removed_after $((drain_ms + 30000))
+		drain_ms=1000
 		script behave 1
 	done
 }
