@@ -391,6 +391,11 @@ static void standbys_follow_silence_no_path_and_no_listener(struct kunit *test)
 	fake.login.first_standby = 1;
 	KUNIT_EXPECT_EQ(test, connect_with_standbys(NULL), 0);
 	KUNIT_EXPECT_STREQ(test, fake.asked, ASK_GIVEN "sa 2; " ASK_6 "rtu");
+
+	set_up((const struct reply []) { { REP } }, false);
+	fake.unknown_gid = 1;
+	KUNIT_EXPECT_EQ(test, connect_with_standbys(NULL), 0);
+	KUNIT_EXPECT_STREQ(test, fake.asked, "sa 1; sa 5; sa 1; " ASK_5 "rtu");
 }
 
 static void no_standby_follows_a_refusal(struct kunit *test)

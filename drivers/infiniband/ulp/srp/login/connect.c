@@ -185,7 +185,7 @@ int srp_connect_target(struct srp_conn *conn, const struct ib_redirect *given,
 		conn->waited_ms = 0;
 
 		if (step == SRP_STEP_LOOK_UP && cm->look_up)
-			step = cm->look_up(conn, false) ? srp_route_failed(route) : SRP_STEP_SEND;
+			step = srp_route_looked_up(route, cm->look_up(conn, false));
 		else if (cm->send_request(conn) || srp_await_answer(conn))
 			step = srp_route_failed(route);
 		else if (conn->answer.rejected)

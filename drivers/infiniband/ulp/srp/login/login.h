@@ -54,6 +54,7 @@ struct srp_route {
 	struct ib_redirect given;
 	const struct srp_standbys *standby;
 	unsigned int next_standby, standbys_left;
+	unsigned int given_misses;	/* 1 if @given was not found, and is owed a second look */
 	int error;
 	bool no_listener;		/* the error is a REJ 8 */
 	bool refused;			/* the error is a REJ that is no redirect */
@@ -77,6 +78,7 @@ enum srp_step srp_route_start(struct srp_route *route, const struct ib_redirect 
 			      const struct ib_redirect *known);
 void srp_route_use_standbys(struct srp_route *route, const struct srp_standbys *standby,
 			    unsigned int first);
+enum srp_step srp_route_looked_up(struct srp_route *route, int error);
 enum srp_step srp_route_follow(struct srp_route *route, const struct srp_answer *answer);
 __printf(3, 4) int srp_route_error(struct srp_route *route, int error, const char *format, ...);
 void srp_route_clear_error(struct srp_route *route);

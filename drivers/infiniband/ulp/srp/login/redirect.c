@@ -40,6 +40,7 @@ enum srp_step srp_route_start(struct srp_route *route, const struct ib_redirect 
 {
 	route->may_restart = given && known;
 	route->standbys_left = 0;
+	route->given_misses = 0;
 	if (given)
 		route->given = *given;
 	return srp_start_at(route, known ? SRP_HOP_KNOWN : SRP_HOP_GIVEN, known ?: given);
@@ -98,6 +99,27 @@ enum srp_step srp_route_failed(struct srp_route *route)
 	if (route->standbys_left && srp_nobody_is_there(route))
 		return srp_start_at_standby(route);
 	return SRP_STEP_GIVE_UP;
+}
+
+/* The step after a look-up of the last hop, which has returned @error. */
+enum srp_step srp_route_looked_up(struct srp_route *route, int error)
+{
+	enum srp_hop_kind kind = srp_route_hop(route)->kind;
+
+	if (error) {
+		route->given_misses += kind == SRP_HOP_GIVEN;
+		return srp_route_failed(route);
+	}
+	if (kind != SRP_HOP_STANDBY || route->given_misses != 1)
+		return SRP_STEP_SEND;
+	/*
+	 * ib_sa reports a busy SA as "no path". Now that the SA answers, ask once more for the
+	 * given address, or this login might go round a portal that would refuse it.
+	 */
+	route->given_misses++;
+	route->next_standby = (route->next_standby ?: route->standby->count) - 1;
+	route->standbys_left++;
+	return srp_start_at(route, SRP_HOP_GIVEN, &route->given);
 }
 
 static bool srp_same_destination(const struct ib_redirect *a, const struct ib_redirect *b)
