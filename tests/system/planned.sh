@@ -5,6 +5,7 @@
 # packages: dmsetup sg3-utils
 
 . tests/lib/doubt.sh
+. tests/lib/srpctl.sh
 
 test_reconnect_lets_a_write_finish() {
 	connect 1
@@ -38,8 +39,9 @@ test_no_move_without_a_flush_unless_it_is_forced() {
 	trap 'echo 0 >"$(tpg_of "$(gid_of 1)")/lun/lun_0/alua_tg_pt_offline"' EXIT
 	assert_refused "$HOST/reconnect" 1 'Input/output error'
 	assert_logged 'no reconnect, because a move would leave data in a write cache'
+	says 6 'write cache could not be flushed.*reconnect --force' reconnect "$DISK"
 	assert_file "$HOST/reconnects" 0
-	echo now >"$HOST/reconnect"
+	srpctl reconnect --force "$DISK"
 	assert_file "$HOST/reconnects" 1
 }
 

@@ -135,6 +135,37 @@ test_connect_says_what_it_has_not_applied() {
 	assert_json '[.changed, (.hosts[] | .can_queue, .fast_io_fail_tmo, .dev_loss_tmo)]' '[true,9,2,7]'
 }
 
+test_set_tunes_a_live_host_and_saves_it() {
+	local file=/run/tuned.conf
+
+	rm -f $file
+	login 1
+	says 3 'no saved connection, so nothing was changed' set --save -c $file "$DISK" write_grace_ms=7
+	assert_host write_grace_ms=10000
+	srpctl connect --save -c $file "$TARGET" "${IDS[@]}" keepalive_ms=900
+	assert_host keepalive_ms=900
+	expect 0 srpctl --json set --save -c $file "$DISK" $' Write_Grace_MS = 0x10,\r\n' \
+		write_fence=NONE "standby=$FRONT" dev_loss_tmo=7 fast_io_fail_tmo=2
+	assert_json '[.changed, (.hosts[] | .write_grace_ms, .write_fence, .dev_loss_tmo, .logins)]' \
+		'[true,16,"none",7,1]'
+	expect 0 srpctl --json set "$DISK" write_grace_ms=16
+	assert_json .changed false
+	says 2 'queue_size cannot change' set "$DISK" write_grace_ms=1 queue_size=8
+	says 2 'did you mean write_grace_ms' set "$DISK" write_grace=1
+	says 2 'other timers do not fit' set --save -c $file "$DISK" fast_io_fail_tmo=9
+
+	logout_all
+	srpctl restore $file
+	find_host
+	assert_host write_grace_ms=16 write_fence=none keepalive_ms=900 "standby=$(gid_of 2)"
+	assert_file "$RPORT/fast_io_fail_tmo" 2
+	srpctl set --save -c $file "$TARGET" standby= keepalive_ms=auto
+	logout_all
+	srpctl restore $file
+	find_host
+	assert_host standby= keepalive_ms=5000
+}
+
 test_connect_fails_for_a_host_that_is_reconnecting() {
 	login 1
 	trap 'target_enable "$(gid_of 1)" 1' EXIT

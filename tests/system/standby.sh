@@ -107,6 +107,14 @@ test_refusal_is_final() {
 	assert_packets 0 cm=REQ to=softib2/1
 }
 
+test_busy_sa_does_not_lead_round_a_refusal() {
+	set_attributes "$FIRST" backends/{b,c}/drain=1
+	fabric mad busy 03 0035 3
+	assert_refused "$ADD_TARGET" "$(target_line 1 "standby=$(gid_of 2)")" 'reset by peer'
+	assert_packets 1 from=softib1/1 cm=REJ reason=28
+	assert_packets 0 cm=REQ to=softib2/1
+}
+
 test_standby_with_other_disks_is_passed_over() {
 	login 1 "standby=$(gid_of 5)+$(gid_of 4)"
 	read_block
@@ -141,6 +149,31 @@ test_bad_standbys_are_refused() {
 	assert_refused "$ADD_TARGET" id_ext=1,ioc_guid=1,dest=127.0.0.1:5555,standby=fe80::1 Invalid
 	assert_logged 'standby goes with dgid'
 	assert_packets 0 cm=REQ
+}
+
+test_drain_tells_who_has_left() {
+	local moved job status=0
+
+	login 1
+	moved=${HOST##*/}
+	login 1 initiator_ext=1
+	srpctl portal drain --wait 20 first b >/run/table 2>/run/message &
+	job=$!
+	wait_for 10 grep -q 'tpgt_1/enable' /run/message
+	srpctl reconnect "$moved"
+	wait "$job" || status=$?
+	assert_eq "$status" 6 status
+	assert_match "$(</run/table)" "$NEIGHBOUR_ID +[^ ]+ +no +b.$INITIATOR_ID +[^ ]+ +yes +c"
+
+	# What it says to run on the target.
+	srpctl portal drain --wait 60 first b >/run/table &
+	job=$!
+	trap 'target_enable "$(gid_of 3)" 1' EXIT
+	nap 1
+	eval "$(sed -n 's/.*for LIO: //p' /run/message)"
+	wait "$job"
+	assert_match "$(</run/table)" "SENT_TO.$NEIGHBOUR_ID +[^ ]+ +yes +c$"
+	assert_match "$(srpctl portal drain first c 2>&1)" 'no other back end of its group'
 }
 
 # The recipe of Documentation/portal.rst.

@@ -25,6 +25,7 @@ void run_restore(const struct request *request);
 void run_stop(const struct request *request);
 void run_rescan(const struct request *request);
 void run_reconnect(const struct request *request);
+void run_set(const struct request *request);
 void run_health(const struct request *request);
 void run_metrics(const struct request *request);
 void run_report(const struct request *request);
@@ -35,8 +36,9 @@ void print_logins(struct json_object *record);
 void print_disconnect(struct json_object *record);
 void print_rescan(struct json_object *record);
 void print_report(struct json_object *record);
+void print_drain(struct json_object *record);
 
-/* outcome.c. Set the timers of hosts that were there, report each outcome, and build the record. */
+/* outcome.c. Tune the hosts that were there, report each outcome, and build the record. */
 void conclude(struct login *logins, const struct request *request);
 
 void run_portal_set(const struct request *request);

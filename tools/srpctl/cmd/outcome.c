@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What connect and restore do once their logins are over, and what they print. */
 #include "connection/login.h"
+#include "connection/tune.h"
 #include "connection/wwids.h"
 #include "view/view.h"
 #include "cmd/command.h"
-
-#define TIMERS	3
 
 static bool list_paths;
 
@@ -13,31 +12,17 @@ static bool list_paths;
 static bool shows(const struct host *host, const char *item, bool *same)
 {
 	const char *name = item_name(item);
-	const char *value = read_attribute(is_timer(item) ? host->rport_dir : host->dir,
-					   equal(name, "queue_size") ? "can_queue" : name);
+	const char *value = read_attribute(host->dir, equal(name, "queue_size") ? "can_queue" : name);
 
 	*same = value && same_item(item, text_of("%s=%s", name, value));
 	return value;
 }
 
-/* Each write is checked against the other two timers, so one may have to wait for another. */
-static void set_timers(const struct login *login)
-{
-	char **items = line_items(login->asked);
-	bool same;
-
-	for (int round = 0; round < TIMERS; round++)
-		for (char **item = items; *item; item++)
-			if (is_timer(*item) && shows(login->host, *item, &same) && !same &&
-			    !write_attribute(login->host->rport_dir, item_name(*item),
-					     lower(text_of("%s", item_value(*item)))))
-				mark_changed();
-}
-
 /* A saved connection has most likely made its host, so it is told only of what surely differs. */
-static void report_ignored(const struct login *login, struct json_object *list)
+static void report_ignored(const struct login *login, const struct refusal *refusal,
+			   struct json_object *list)
 {
-	const char *ignored = "", *unfit = "";
+	const char *ignored = "";
 	bool same;
 
 	for (char **item = line_items(login->asked); *item; item++) {
@@ -47,23 +32,24 @@ static void report_ignored(const struct login *login, struct json_object *list)
 			add_text(list, NULL, *item);
 			continue;
 		}
-		if (equal(name, "dest") || equal(name, "dgid") ||
-		    (login->is_new && !is_timer(*item)))
+		if (equal(name, "dest") || equal(name, "dgid") || login->is_new ||
+		    is_tunable(*item))
 			continue;
 		if (shows(login->host, *item, &same) ? same : !!login->name)
 			continue;
 		add_text(list, NULL, *item);
-		if (is_timer(*item))
-			unfit = text_of("%s %s", unfit, *item);
-		else
-			ignored = text_of("%s %s", ignored, *item);
+		ignored = text_of("%s %s", ignored, *item);
+	}
+	for (; refusal->item; refusal++) {
+		if (driver_is_in_tree() && !is_timer(refusal->item))
+			continue;
+		add_text(list, NULL, refusal->item);
+		note("%s: %s; not applied: %s", login->host->name, refusal_text(refusal),
+		     refusal->item);
 	}
 	if (*lost_options(login))
 		note("%s: the kernel's own ib_srp is loaded, which lacks:%s", login->host->name,
 		     lost_options(login));
-	if (*unfit)
-		note("%s: %s; not applied:%s", login->host->name,
-		     geteuid() ? "only root can set timers" : "its other timers do not fit", unfit);
 	if (*ignored)
 		note("%s keeps its options until it is disconnected; not applied:%s",
 		     login->host->name, ignored);
@@ -121,6 +107,7 @@ void conclude(struct login *logins, const struct request *request)
 	list_paths = request->all || request->dry_run;
 	for (const struct login *login = logins; login->line; login++) {
 		struct json_object *ignored = add_list(add_path(paths, login), "ignored_options");
+		const struct refusal *refusals;
 
 		if (login->skipped || (request->dry_run && login->problem.status != STATUS_USAGE))
 			continue;
@@ -129,7 +116,7 @@ void conclude(struct login *logins, const struct request *request)
 				  login->problem);
 			continue;
 		}
-		set_timers(login);
+		refusals = tune_host(login->host, login->asked);
 		if (!login->quiet)
 			report_host(login);
 		if (login->name || request->save)
@@ -137,7 +124,7 @@ void conclude(struct login *logins, const struct request *request)
 		if (login->quiet)
 			continue;
 		report_other_disks(login->host);
-		report_ignored(login, ignored);
+		report_ignored(login, refusals, ignored);
 		add_once(&hosts, &count, login->host);
 	}
 	APPEND(hosts, count);

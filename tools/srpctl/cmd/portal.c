@@ -87,24 +87,6 @@ void run_portal_disable(const struct request *request)
 			disable_portal(section);
 }
 
-static void set_drain(const struct request *request, bool drain)
-{
-	struct section backend = new_section(BACKEND, request->args[0], request->args[1], "");
-
-	need_section(&backend);
-	change(backend, (char *[]){ text_of("drain=%d", drain), NULL });
-}
-
-void run_portal_drain(const struct request *request)
-{
-	set_drain(request, true);
-}
-
-void run_portal_undrain(const struct request *request)
-{
-	set_drain(request, false);
-}
-
 static const char *value(const struct section *section, const char *name)
 {
 	return setting_value(section, name) ?: "";

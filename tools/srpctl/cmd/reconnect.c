@@ -17,7 +17,11 @@ void run_reconnect(const struct request *request)
 		    "'%s' has to name exactly one host", name);
 	if (!exists(text_of("%s/reconnect", host->dir)))
 		die(STATUS_FAILED, "sg_reset --host", "the ib_srp that is loaded cannot do that");
-	err = write_attribute(host->dir, "reconnect", "1");
+	err = write_attribute(host->dir, "reconnect", request->force ? "now" : "1");
+	if (err == EIO && !request->force && host_is_live(host))
+		die(STATUS_IN_USE, text_of("srpctl reconnect --force %s", host->name),
+		    "%s stays: a write cache could not be flushed, and a move might lose its data",
+		    host->name);
 	if (advice_for_errno(err))
 		die(STATUS_FAILED, advice_for_errno(err), "cannot reconnect %s: %s", host->name,
 		    strerror(err));

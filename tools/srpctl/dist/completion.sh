@@ -49,6 +49,9 @@ _srpctl_candidates() {
 	-*:connect:*) printf '%s\n' --json --all --config --dry-run --port --save ;;
 	-*:disconnect:*) printf '%s\n' --json --all --config --dry-run --force --forget --missing-ok ;;
 	-*:restore:*) printf '%s\n' --json --dry-run --unattended --wait ;;
+	-*:reconnect:*) printf '%s\n' --json --force ;;
+	-*:set:*) printf '%s\n' --json --config --save ;;
+	-*:portal:drain) printf '%s\n' --json --wait ;;
 	-*:health:* | -*:metrics:* | -*:report:*) printf '%s\n' --json --config ;;
 	-*:portal:save) printf '%s\n' --json --force ;;
 	-*:portal:restore) printf '%s\n' --json --dry-run --exact --force ;;
@@ -57,11 +60,15 @@ _srpctl_candidates() {
 		case $#:${1:-} in
 		0:)
 			printf '%s\n' discover connect disconnect restore stop list show rescan reconnect \
-				health metrics report portal
+				set health metrics report portal
 			;;
 		1:connect) _srpctl_ports ;;
 		*:connect) printf '%s=\n' pkey initiator_ext id_ext ioc_guid service_id dest ch_count queue_size ;;
-		*:disconnect | *:rescan | 1:list | 1:reconnect) _srpctl_names /sys/class/srp_host/* ;;
+		*:disconnect | *:rescan | 1:list | 1:reconnect | 1:set) _srpctl_names /sys/class/srp_host/* ;;
+		*:set)
+			printf '%s=\n' write_grace_ms write_fence keepalive_ms standby reconnect_delay \
+				fast_io_fail_tmo dev_loss_tmo
+			;;
 		1:show) _srpctl_names /sys/class/srp_host/* && _srpctl_ports ;;
 		*:portal) _srpctl_portal "${@:2}" ;;
 		esac

@@ -18,7 +18,8 @@ static const struct field host_fields[] = {
 	{ "aborts", NUMBER }, { "zero_req_lim", NUMBER }, { "writes_held", NUMBER },
 	{ "writes_fenced", NUMBER }, { "outage_ms", NUMBER }, { "keepalive_ms", NUMBER },
 	{ "ack_timeout_ms", NUMBER }, { "tl_retry_count", NUMBER }, { "write_grace_ms", NUMBER },
-	{ "write_fence" }, {}
+	{ "write_fence" }, { "standby" }, { "failed_logins", NUMBER }, { "proof_resets", NUMBER },
+	{ "early_failovers", NUMBER }, {}
 };
 
 static const struct field rport_fields[] = {
@@ -46,6 +47,7 @@ static void add_fields(struct json_object *object, const char *dir, const struct
 static struct json_object *add_unit(struct json_object *list, const char *node,
 				    const char *scsi_dir)
 {
+	const char *refusal = attribute(scsi_dir, "srp_refusal");
 	struct json_object *object = add_object(list, NULL);
 
 	add_text(object, "device", node);
@@ -55,6 +57,7 @@ static struct json_object *add_unit(struct json_object *list, const char *node,
 	add_text(object, "wwid", read_attribute(scsi_dir, "wwid"));
 	add_text(object, "state", read_attribute(scsi_dir, "state"));
 	add_text(object, "identity", read_attribute(scsi_dir, "srp_identity"));
+	add_text(object, "refusal", *refusal ? refusal : NULL);
 	return object;
 }
 

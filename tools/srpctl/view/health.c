@@ -76,6 +76,9 @@ static void check_disk(struct check *check, struct json_object *disk, bool reach
 	else if (equal(identity, "absent"))
 		add_problem(check, level_of_disk(disk), "disk_absent", node,
 			    "the target has no logical unit here any more");
+	else if (member(disk, "refusal"))
+		add_problem(check, level_of_disk(disk), "disk_refused", node,
+			    field(disk, "refusal"));
 	else if (reachable && !equal(field(disk, "state"), "running"))
 		add_problem(check, level_of_disk(disk), "disk_offline", node,
 			    text_of("the device is %s", field(disk, "state")));

@@ -10,11 +10,14 @@ static const struct host_metric {
 	{ "credits", "gauge", "req_lim", "Credits of the channel that has fewest." },
 	{ "logins_total", "counter", "logins", "Successful logins." },
 	{ "reconnects_total", "counter", "reconnects", "Successful logins after the first." },
+	{ "failed_logins_total", "counter", "failed_logins", "Logins that failed." },
 	{ "redirects_total", "counter", "redirects", "Redirects followed." },
 	{ "aborts_total", "counter", "aborts", "Commands that the error handler tried to abort." },
 	{ "credit_stalls_total", "counter", "zero_req_lim", "Commands that lacked a credit." },
 	{ "writes_held_total", "counter", "writes_held", "Writes that were in doubt." },
 	{ "writes_fenced_total", "counter", "writes_fenced", "Holds that a fence has ended." },
+	{ "proof_resets_total", "counter", "proof_resets", "LUN resets that ended a doubt." },
+	{ "early_failovers_total", "counter", "early_failovers", "Early fail-overs of commands." },
 	{}
 };
 
@@ -85,7 +88,7 @@ static void print_disks(struct json_object **host)
 			sample(text_of("%s,%s,%s", label("host", field(*host, "host")),
 				       label("lun", field(*disk, "lun")),
 				       label("device", field(*disk, "device"))),
-			       equal(field(*disk, "state"), "running") ?
+			       equal(field(*disk, "state"), "running") && !member(*disk, "refusal") ?
 			       is_one_of(identity, "same", "none") : "0");
 		}
 	}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/options.h"
+#include "output/output.h"
+#include "connection/tune.h"
+
+#define TIMERS	3
+
+bool is_tunable(const char *item)
+{
+	const char *name = item_name(item);
+
+	return is_timer(item) || equal(name, "keepalive_ms") || equal(name, "standby") ||
+	       equal(name, "write_fence") || equal(name, "write_grace_ms");
+}
+
+/* Returns an errno. */
+static int tune(const struct host *host, const char *item)
+{
+	const char *dir = is_timer(item) ? host->rport_dir : host->dir, *name = item_name(item);
+	const char *before = read_attribute(dir, name);
+	int err;
+
+	if (!before)
+		return ENOENT;
+	if (same_item(item, text_of("%s=%s", name, before)))
+		return 0;
+	err = write_attribute(dir, name, lower(text_of("%s", item_value(item))));
+	if (!equal(before, attribute(dir, name)))
+		mark_changed();
+	return err;
+}
+
+struct refusal *tune_host(const struct host *host, const char *line)
+{
+	struct refusal *refusals = NULL;
+	size_t count = 0;
+
+	/* Each timer is checked against the other two, so one may have to wait for another. */
+	for (int round = 1; round <= TIMERS; round++) {
+		for (char **item = line_items(line); *item; item++) {
+			int err = 0;
+
+			if (is_timer(*item) || (round == TIMERS && is_tunable(*item)))
+				err = tune(host, *item);
+			if (err && round == TIMERS)
+				*APPEND(refusals, count) = (struct refusal) { *item, err };
+		}
+	}
+	APPEND(refusals, count);
+	return refusals;
+}
+
+const char *refusal_text(const struct refusal *refusal)
+{
+	if (refusal->err == ENOENT)
+		return "the ib_srp that is loaded has no such option";
+	if (refusal->err != EINVAL)
+		return geteuid() ? "only root can set it" : strerror(refusal->err);
+	return is_timer(refusal->item) ? "its other timers do not fit" :
+					 "a host over IP has no standby";
+}
