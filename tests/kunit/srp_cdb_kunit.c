@@ -3,8 +3,6 @@
 
 #include "../../drivers/infiniband/ulp/srp/cdb.c"
 
-#define ALL	0, U64_MAX
-#define LBA_64	1, 2, 3, 4, 5, 6, 7, 8
 #define FIRST	0x0102030405060708ULL
 
 static void which_blocks_a_command_changes(struct kunit *test)
@@ -19,18 +17,21 @@ static void which_blocks_a_command_changes(struct kunit *test)
 		{ { 0x2a, 8, 1, 2, 3, 4, 0, 1, 0 }, DMA_TO_DEVICE, 0x1020304, 0x1020403 },
 		{ { 0x2e, 0, 0, 0, 0, 9, 0, 0, 1 }, DMA_TO_DEVICE, 9, 9 },
 		{ { 0xaa, 0, 0, 0, 0, 9, 0, 1, 0, 0 }, DMA_TO_DEVICE, 9, 0x10008 },
-		{ { 0x8a, 0, LBA_64, 0, 0, 0, 2 }, DMA_TO_DEVICE, FIRST, FIRST + 1 },
-		{ { 0x9c, 0, LBA_64, 0xff, 0xff, 0, 2 }, DMA_TO_DEVICE, FIRST, FIRST + 1 },
-		{ { 0x89, 0, LBA_64, 0xff, 0, 0, 3 }, DMA_TO_DEVICE, FIRST, FIRST + 2 },
+		{ { 0x8a, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 2 },
+		  DMA_TO_DEVICE, FIRST, FIRST + 1 },
+		{ { 0x9c, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0xff, 0xff, 0, 2 },
+		  DMA_TO_DEVICE, FIRST, FIRST + 1 },
+		{ { 0x89, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0xff, 0, 0, 3 },
+		  DMA_TO_DEVICE, FIRST, FIRST + 2 },
 		{ { 0x41, 0, 0, 0, 0, 9, 0, 0, 0 }, DMA_TO_DEVICE, 9, U64_MAX },
 		/* A WRITE SAME that sends no data. */
-		{ { 0x93, 1, LBA_64, 0, 0, 0, 1 }, DMA_NONE, FIRST, FIRST },
+		{ { 0x93, 1, 1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 1 }, DMA_NONE, FIRST, FIRST },
 		{ { 0x8a, 0, 255, 255, 255, 255, 255, 255, 255, 254, 0, 0, 0, 9 }, DMA_TO_DEVICE,
 		  U64_MAX - 1, U64_MAX },
-		{ { UNMAP }, DMA_TO_DEVICE, ALL },
-		{ { FORMAT_UNIT }, DMA_NONE, ALL },
-		{ { EXTENDED_COPY }, DMA_TO_DEVICE, ALL },
-		{ { 0xc0 }, DMA_NONE, ALL },
+		{ { UNMAP }, DMA_TO_DEVICE, 0, U64_MAX },
+		{ { FORMAT_UNIT }, DMA_NONE, 0, U64_MAX },
+		{ { EXTENDED_COPY }, DMA_TO_DEVICE, 0, U64_MAX },
+		{ { 0xc0 }, DMA_NONE, 0, U64_MAX },
 	};
 	struct srp_blocks blocks;
 	int i;
@@ -62,7 +63,7 @@ static void unmap_spans_its_descriptors(struct kunit *test)
 	u8 list[8 + 3 * 16] = {
 		[8 + 7] = 50, [8 + 11] = 2, [24 + 7] = 1, [40 + 7] = 7, [40 + 11] = 1
 	};
-	struct srp_blocks blocks = { ALL };
+	struct srp_blocks blocks = { 0, U64_MAX };
 
 	srp_unmap_blocks(&blocks, list, 8 + 15);
 	KUNIT_EXPECT_TRUE(test, !blocks.first && blocks.last == U64_MAX);

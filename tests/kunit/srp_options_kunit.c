@@ -48,7 +48,7 @@ static void line_of_ibsrpdm_and_defaults(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o.tl_retry_count, 7);
 	KUNIT_EXPECT_EQ(test, o.keepalive_ms, 5000);
 	KUNIT_EXPECT_EQ(test, o.write_grace_ms, 1234);
-	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_NONE);
+	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_OVERLAP);
 	KUNIT_EXPECT_FALSE(test, srp_uses_rdma_cm(&o));
 }
 
@@ -70,7 +70,7 @@ static void module_parameters_give_the_defaults(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, plain, &quick, &init_net, message), 0);
 	KUNIT_EXPECT_TRUE(test, o.keepalive_under_io && o.keepalive_ms == 200 &&
-				o.ack_timeout_ms == 60);
+			  o.ack_timeout_ms == 60);
 	KUNIT_ASSERT_EQ(test, srp_parse_options(&o, off, &quick, &init_net, message), 0);
 	KUNIT_EXPECT_FALSE(test, o.keepalive_under_io);
 }
@@ -102,7 +102,7 @@ static void write_options(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o.write_fence, SRP_FENCE_NONE);
 	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",write_fence=1"), -EINVAL);
 	KUNIT_EXPECT_STREQ(test, message,
-			   "bad value '1' for write_fence: expected none or ordered");
+			   "bad value '1' for write_fence: expected overlap, none or ordered");
 	KUNIT_EXPECT_EQ(test, parse(&o, CLEAN ",write_grace_ms=600001"), -EINVAL);
 }
 

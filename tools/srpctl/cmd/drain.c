@@ -26,8 +26,9 @@ void run_portal_undrain(const struct request *request)
 static bool is_empty(const void *context)
 {
 	const struct section *backend = context;
+	const struct sent_initiator *sent = read_initiators(backend->portal);
 
-	for (struct sent_initiator *sent = read_initiators(backend->portal); sent->initiator; sent++)
+	for (; sent->initiator; sent++)
 		if (equal(sent->backend, backend->name))
 			return false;
 	return true;

@@ -12,7 +12,8 @@ static bool list_paths;
 static bool shows(const struct host *host, const char *item, bool *same)
 {
 	const char *name = item_name(item);
-	const char *value = read_attribute(host->dir, equal(name, "queue_size") ? "can_queue" : name);
+	const char *file = equal(name, "queue_size") ? "can_queue" : name;
+	const char *value = read_attribute(host->dir, file);
 
 	*same = value && same_item(item, text_of("%s=%s", name, value));
 	return value;

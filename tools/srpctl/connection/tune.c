@@ -13,7 +13,7 @@ bool is_tunable(const char *item)
 	       equal(name, "write_fence") || equal(name, "write_grace_ms");
 }
 
-/* Returns an errno. */
+/* Returns a negative errno. */
 static int tune(const struct host *host, const char *item)
 {
 	const char *dir = is_timer(item) ? host->rport_dir : host->dir, *name = item_name(item);
@@ -21,13 +21,13 @@ static int tune(const struct host *host, const char *item)
 	int err;
 
 	if (!before)
-		return ENOENT;
+		return -ENOENT;
 	if (same_item(item, text_of("%s=%s", name, before)))
 		return 0;
 	err = write_attribute(dir, name, lower(text_of("%s", item_value(item))));
 	if (!equal(before, attribute(dir, name)))
 		mark_changed();
-	return err;
+	return -err;
 }
 
 struct refusal *tune_host(const struct host *host, const char *line)
@@ -43,7 +43,7 @@ struct refusal *tune_host(const struct host *host, const char *line)
 			if (is_timer(*item) || (round == TIMERS && is_tunable(*item)))
 				err = tune(host, *item);
 			if (err && round == TIMERS)
-				*APPEND(refusals, count) = (struct refusal) { *item, err };
+				*APPEND(refusals, count) = (struct refusal) { *item, -err };
 		}
 	}
 	APPEND(refusals, count);

@@ -84,11 +84,12 @@ static void print_disks(struct json_object **host)
 	for (; *host; host++) {
 		for (struct json_object **disk = items_in(*host, "disks"); *disk; disk++) {
 			const char *identity = as_text(member(*disk, "identity")) ?: "none";
+			bool running = equal(field(*disk, "state"), "running");
 
 			sample(text_of("%s,%s,%s", label("host", field(*host, "host")),
 				       label("lun", field(*disk, "lun")),
 				       label("device", field(*disk, "device"))),
-			       equal(field(*disk, "state"), "running") && !member(*disk, "refusal") ?
+			       running && !member(*disk, "refusal") ?
 			       is_one_of(identity, "same", "none") : "0");
 		}
 	}

@@ -19,9 +19,13 @@
 
 INTERVAL_TREE_DEFINE(struct srp_doubt, node, u64, subtree_last, FIRST, LAST, static, srp_doubt_tree)
 
-#define srp_for_each_overlap(doubt, lu, blocks)						\
-	for (doubt = srp_doubt_tree_iter_first(&(lu)->doubts, (blocks).first, (blocks).last);	\
-	     doubt; doubt = srp_doubt_tree_iter_next(doubt, (blocks).first, (blocks).last))
+/* The next of the doubts that overlap @blocks, after @doubt; or the first, if that is NULL. */
+static struct srp_doubt *srp_next_overlap(struct srp_lu *lu, struct srp_doubt *doubt,
+					  const struct srp_blocks *blocks)
+{
+	return doubt ? srp_doubt_tree_iter_next(doubt, blocks->first, blocks->last) :
+		       srp_doubt_tree_iter_first(&lu->doubts, blocks->first, blocks->last);
+}
 
 static siphash_key_t srp_signature_key __read_mostly;
 
@@ -89,7 +93,7 @@ static struct srp_doubt *srp_doubt_for_all(struct srp_lu *lu, const struct srp_o
 	const struct srp_blocks end = { U64_MAX, U64_MAX };
 	struct srp_doubt *doubt;
 
-	srp_for_each_overlap(doubt, lu, end)
+	for (doubt = NULL; (doubt = srp_next_overlap(lu, doubt, &end));)
 		if (!memcmp(&doubt->origin, origin, sizeof(*origin)))
 			break;
 	if (!doubt) {
@@ -152,7 +156,7 @@ static int srp_may_be_repeat(struct srp_lu *lu, const struct srp_blocks *blocks,
 	struct srp_doubt *doubt;
 	int due = -ENOENT;
 
-	srp_for_each_overlap(doubt, lu, *blocks) {
+	for (doubt = NULL; (doubt = srp_next_overlap(lu, doubt, blocks));) {
 		if (!srp_doubt_is_of(doubt, blocks) ||
 		    (signature && doubt->signature != *signature))
 			return false;
@@ -177,7 +181,7 @@ static int srp_await_proof(struct srp_path *path, struct scsi_cmnd *scmd,
 	 */
 	if (resets && path->pr.key)
 		wait = max_t(unsigned long, wait, path->target->command_timeout);
-	srp_for_each_overlap(doubt, lu, *blocks)
+	for (doubt = NULL; (doubt = srp_next_overlap(lu, doubt, blocks));)
 		left = max_t(long, left, doubt->since + wait + 1 - jiffies);
 	if (left)
 		return srp_hold_unsent(scmd, left);
@@ -187,7 +191,7 @@ static int srp_await_proof(struct srp_path *path, struct scsi_cmnd *scmd,
 		scmd->result = SAM_STAT_RESERVATION_CONFLICT;
 		return -EIO;
 	}
-	srp_for_each_overlap(doubt, lu, *blocks)
+	for (doubt = NULL; (doubt = srp_next_overlap(lu, doubt, blocks));)
 		doubt->in_the_way = true;
 	if (!path->wants_proof)
 		srp_lu_kick(lu);
@@ -233,7 +237,7 @@ void srp_doubt_repeated(struct srp_lu *lu, struct scsi_cmnd *scmd)
 	if (!srp_command_blocks(&blocks, scmd))
 		return;
 	guard(spinlock_irqsave)(&lu->lock);
-	srp_for_each_overlap(doubt, lu, blocks)
+	for (doubt = NULL; (doubt = srp_next_overlap(lu, doubt, &blocks));)
 		doubt->repeat_due = false;
 }
 

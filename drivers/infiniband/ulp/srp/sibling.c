@@ -8,18 +8,22 @@
 #define ASC_CONDITIONS_CHANGED	0x3f
 #define ASCQ_LUNS_CHANGED	0x0e
 
-static const char srp_refused_different[] =
-	"this is another logical unit, so it gets no I/O; correct the target's LUN mapping, or delete the device and scan again";
-static const char srp_refused_absent[] =
-	"the target has no logical unit here any more; map it again, or delete the device";
-static const char srp_refused_moved[] =
-	"moved to another target port, and has no identity, so it gets no I/O; if it is the same disk, write accept to srp_identity";
-static const char srp_refused_fenced[] =
-	"moved to a target port that does not list this host's reservation key, so writes get a reservation conflict; register again, or write accept to srp_identity";
-static const char srp_refused_unproven[] =
-	"the target refuses a LUN reset, so writes to blocks in doubt wait; mend the target, or use write_fence=none";
+static const struct {
+	const char *different, *absent, *moved, *fenced, *unproven;
+} srp_refused = {
+	.different =
+	"this is another logical unit, so it gets no I/O; correct the target's LUN mapping, or delete the device and scan again",
+	.absent =
+	"the target has no logical unit here any more; map it again, or delete the device",
+	.moved =
+	"moved to another target port, and has no identity, so it gets no I/O; if it is the same disk, write accept to srp_identity",
+	.fenced =
+	"moved to a target port that does not list this host's reservation key, so writes get a reservation conflict; register again, or write accept to srp_identity",
+	.unproven =
+	"the target refuses a LUN reset, so writes to blocks in doubt wait; mend the target, or use write_fence=none",
+};
 
-DEFINE_MUTEX(srp_lu_mutex);
+DEFINE_MUTEX(srp_lu_mutex);	/* srp.h says what it guards */
 struct workqueue_struct *srp_lu_wq;
 
 /* The caller has one of the unit's paths, which keeps the unit. */
@@ -321,18 +325,18 @@ const char *srp_path_refusal(struct srp_path *path)
 {
 	switch (READ_ONCE(path->verdict)) {
 	case SRP_LU_DIFFERENT:
-		return srp_refused_different;
+		return srp_refused.different;
 	case SRP_LU_ABSENT:
-		return srp_refused_absent;
+		return srp_refused.absent;
 	case SRP_LU_MOVED:
-		return srp_refused_moved;
+		return srp_refused.moved;
 	default:
 		break;
 	}
 	if (READ_ONCE(path->pr.fenced))
-		return srp_refused_fenced;
+		return srp_refused.fenced;
 	if (READ_ONCE(path->unproven))
-		return srp_refused_unproven;
+		return srp_refused.unproven;
 	return NULL;
 }
 

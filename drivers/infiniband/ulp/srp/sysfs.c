@@ -14,7 +14,7 @@ static struct srp_target *srp_dev_to_target(struct device *dev)
  * The arguments may use @target. An RDMA CM host has no value for a file that is @ib_cm_only.
  * is_visible() cannot hide those files: RHEL 9 takes a list of attributes, and not a group.
  */
-#define __SRP_SHOW(name, ib_cm_only, format, ...)					\
+#define SRP_ATTR(name, mode, store, ib_cm_only, format, ...)				\
 static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf) \
 {											\
 	struct srp_target *target = srp_dev_to_target(dev);				\
@@ -22,9 +22,11 @@ static ssize_t name##_show(struct device *dev, struct device_attribute *attr, ch
 	guard(spinlock_irqsave)(&target->lock);						\
 	return (ib_cm_only) && srp_uses_rdma_cm(&target->options) ? -ENOENT :		\
 	       sysfs_emit(buf, format "\n", __VA_ARGS__);				\
-}
+}											\
+static struct device_attribute dev_attr_##name = __ATTR(name, mode, name##_show, store)
 
-#define SRP_SHOW(name, ...)	__SRP_SHOW(name, __VA_ARGS__) static DEVICE_ATTR_RO(name)
+#define SRP_SHOW(name, ...)	SRP_ATTR(name, 0444, NULL, __VA_ARGS__)
+#define SRP_OPTION(name, ...)	SRP_ATTR(name, 0644, srp_option_store, false, __VA_ARGS__)
 
 /* Change an option of a live host. A command that is held, or a login, keeps the old value. */
 static ssize_t srp_option_store(struct device *dev, struct device_attribute *attr, const char *buf,
@@ -67,10 +69,6 @@ static ssize_t srp_option_store(struct device *dev, struct device_attribute *att
 	return count;
 }
 
-#define SRP_ATTR_OPTION(name) \
-	static struct device_attribute dev_attr_##name = __ATTR(name, 0644, name##_show, \
-								srp_option_store)
-
 /* What the user wrote. srp_daemon matches on these, so a redirect changes none. */
 SRP_SHOW(id_ext, false, "0x%016llx", target->options.id_ext);
 SRP_SHOW(ioc_guid, false, "0x%016llx", target->options.ioc_guid);
@@ -83,12 +81,9 @@ SRP_SHOW(tl_retry_count, false, "%u", target->options.tl_retry_count);
 SRP_SHOW(cmd_sg_entries, false, "%u", target->options.cmd_sg_entries);
 SRP_SHOW(allow_ext_sg, false, "%s", target->options.allow_ext_sg ? "true" : "false");
 SRP_SHOW(ack_timeout_ms, false, "%u", target->options.ack_timeout_ms);
-__SRP_SHOW(keepalive_ms, false, "%u", target->options.keepalive_ms)
-SRP_ATTR_OPTION(keepalive_ms);
-__SRP_SHOW(write_grace_ms, false, "%u", target->options.write_grace_ms)
-SRP_ATTR_OPTION(write_grace_ms);
-__SRP_SHOW(write_fence, false, "%s", srp_fence_name(target->options.write_fence))
-SRP_ATTR_OPTION(write_fence);
+SRP_OPTION(keepalive_ms, "%u", target->options.keepalive_ms);
+SRP_OPTION(write_grace_ms, "%u", target->options.write_grace_ms);
+SRP_OPTION(write_fence, "%s", srp_fence_name(target->options.write_fence));
 
 SRP_SHOW(local_ib_device, false, "%s", dev_name(&target->port->device->dev));
 SRP_SHOW(local_ib_port, false, "%u", target->port->num);
@@ -117,7 +112,8 @@ static ssize_t standby_show(struct device *dev, struct device_attribute *attr, c
 		len += sysfs_emit_at(buf, len, "%s%pI6", i ? "+" : "", &standby->gids[i]);
 	return len + sysfs_emit_at(buf, len, "\n");
 }
-SRP_ATTR_OPTION(standby);
+static struct device_attribute dev_attr_standby = __ATTR(standby, 0644, standby_show,
+							 srp_option_store);
 
 /* What came of it. */
 SRP_SHOW(login_state, false, "%s", srp_state_name(target->state));
