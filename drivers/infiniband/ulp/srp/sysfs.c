@@ -112,6 +112,7 @@ static ssize_t standby_show(struct device *dev, struct device_attribute *attr, c
 		len += sysfs_emit_at(buf, len, "%s%pI6", i ? "+" : "", &standby->gids[i]);
 	return len + sysfs_emit_at(buf, len, "\n");
 }
+
 static struct device_attribute dev_attr_standby = __ATTR(standby, 0644, standby_show,
 							 srp_option_store);
 
