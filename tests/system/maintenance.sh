@@ -115,7 +115,8 @@ test_rescan_notices_a_disk_that_was_swapped() {
 	unmap_lun 1
 	map_lun 1 iblock_0/two
 	map_lun 2 iblock_0/shared
-	says 1 'is now another disk' rescan
+	# The driver may notice first, from the unit attention on LUN 0.
+	says 1 'is now another disk|identity of .*:1 is in question' rescan
 	assert_fails has_disk 2
 }
 
