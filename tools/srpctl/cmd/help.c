@@ -15,14 +15,17 @@ static const struct option_help {
 	{ 'E', NULL, "--exact", "also remove what the file lacks" },
 	{ 'f', "disconnect", "-f, --force", "even if a disk is in use; data may be lost" },
 	{ 'f', "portal save", "-f, --force", "empty the file if there is no portal" },
+	{ 'f', "reconnect", "-f, --force", "even if a command hangs, or a flush fails" },
 	{ 'f', NULL, "-f, --force", "with --exact, take names that look mistyped" },
 	{ 'F', NULL, "--forget", "also take the connection out of the saved file" },
 	{ 'j', NULL, "-j, --json", "print one JSON object" },
 	{ 'm', NULL, "--missing-ok", "succeed if it is gone already" },
 	{ 'n', NULL, "-n, --dry-run", "only check, and change nothing" },
 	{ 'p', NULL, "-p, --port PORT", "use only this local port or device" },
+	{ 's', "set", "-s, --save", "also change the saved connection" },
 	{ 's', NULL, "-s, --save", "add the paths to the saved file" },
 	{ 'u', NULL, "--unattended", "leave out what 'srpctl disconnect' has taken down" },
+	{ 'w', "portal drain", "--wait SECONDS", "wait this long for its initiators to leave" },
 	{ 'w', NULL, "--wait SECONDS", "go on trying for this long" },
 };
 
