@@ -41,10 +41,11 @@ srp_layer() {
 	esac
 }
 
-# calls_of MODULE: a line for each object that uses a symbol of another, with that other.
+# calls_of MODULE [TYPE]: a line for each object that uses a symbol of another, with that other.
+# TYPE is nm's letter for the symbols that count.
 calls_of() {
 	(cd build/6.12 && xargs nm -A -P -g <"drivers/infiniband/$1.mod") |
-		awk '$3 == "U" { wants[$1 " " $2]; next } { home[$2] = $1 }
+		awk -v type="${2:-.}" '$3 == "U" { wants[$1 " " $2]; next } $3 ~ type { home[$2] = $1 }
 		     END { for (want in wants) if (split(want, w) && w[2] in home) print w[1], home[w[2]] }'
 }
 
@@ -78,7 +79,8 @@ test_no_calls_in_a_circle() {
 
 	scripts/vm --kernel 6.12 --prepare
 	for module in sw/softib/softib ulp/srp/ib_srp; do
-		calls_of "$module" | tsort | grep -c 'main\.o'
+		calls_of "$module" T | tsort >"$SCRATCH/order"
+		grep 'main\.o' "$SCRATCH/order"
 	done
 }
 
