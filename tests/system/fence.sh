@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Blocks in doubt, the proof that an old write is over, and write_fence.
 # guest stock: --kernel 6.12 --icount
+# slow: too_many_doubts_put_the_whole_disk_in_doubt
 # packages: dmsetup sg3-utils
 
 . tests/lib/doubt.sh
@@ -111,6 +112,31 @@ test_every_command_that_changes_the_blocks_waits() {
 	lose_a_write 15000
 	sg_raw -s 512 -i /dev/zero "$DISK" 8a 0 0 0 0 0 0 0 0 8 0 0 0 1 0 0
 	assert_within 1000
+}
+
+test_too_many_doubts_put_the_whole_disk_in_doubt() {
+	local cuts job
+
+	connect 1 queue_size=62,write_grace_ms=0
+	echo 2 >"/sys/block/${DISK##*/}/queue/nomerges"
+	store_stall d1 1000000 300
+	fio --name=cut "--filename=$DISK" --direct=1 --ioengine=libaio --iodepth=62 --rw=write \
+		--bs=512 --offset=8k --size=31k --output=/run/fio.out &
+	job=$!
+	wait_for 30 store_has d1 stalled=62
+	# Each cut leaves 62 more writes in doubt, and the limit is 4096.
+	for ((cuts = 1; cuts <= 67; cuts++)); do
+		assert_fails file_is "$UNIT/srp_blocks_in_doubt" 18446744073709551615
+		break_connection
+		((cuts == 67)) || wait_for 5 store_has d1 to_stall=$((1000000 - 62 * (cuts + 1)))
+	done
+	store_stall d1 0 0
+	wait_for 5 file_is "$UNIT/srp_blocks_in_doubt" 18446744073709551615
+	start_clock
+	put_elsewhere
+	assert_took 9000 12000
+	wait "$job"
+	assert_file "$UNIT/srp_blocks_in_doubt" 0
 }
 
 test_doubts_outlive_their_host() {
