@@ -38,9 +38,9 @@ test_write_that_outlasts_the_grace_cannot_land_last() {
 	lose_a_write 25000
 	assert_file "$UNIT/srp_blocks_in_doubt" 8
 	assert_newer_data_stays
-	assert_took 24000 28000
+	assert_took 24000 32500
 	assert_file "$UNIT/srp_blocks_in_doubt" 0
-	# The first had to wait, so the driver has asked again.
+	# The first had to wait, so the driver has asked again, after a pause of up to 6 s.
 	assert_resets 2
 }
 
@@ -231,12 +231,13 @@ test_waiting_write_ends_with_its_host() {
 	assert_within 2000
 }
 
-test_ordered_waits_for_the_old_write_and_no_longer() {
-	connect 1 $FENCE
+test_ordered_waits_for_the_old_write_and_not_for_the_grace() {
+	connect 1 $FENCE,write_grace_ms=30000
 	stall_a_write 2000
 	break_connection
 	wait "$WRITER"
-	assert_took 1500 2500
+	# The reset had to wait, so a second one follows within 6 s.
+	assert_took 1500 9000
 	assert_counts 1 1
 	assert_newer_data_stays
 }
