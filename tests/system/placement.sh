@@ -33,7 +33,7 @@ test_each_channel_lies_on_the_node_of_its_cpus() {
 	for queue in 0 1; do
 		nodes+=("node=$(<"/sys/block/${DISK##*/}/mq/$queue/cpu_list")")
 	done
-	assert_eq "$(grep -E 'call_site=add_channel' $TRACING/trace | grep -o 'node=[0-9]*' | xargs)" \
+	assert_eq "$(grep -E 'call_site=srp_add_channel' $TRACING/trace | grep -o 'node=[0-9]*' | xargs)" \
 		"${nodes[*]}"
 }
 
