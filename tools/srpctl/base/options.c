@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 
 #include "base/address.h"
+#include "base/ini.h"
 #include "base/options.h"
 
 /* For its table, and its parser of one item. */
@@ -127,6 +128,22 @@ const char *item_name(const char *item)
 const char *item_value(const char *item)
 {
 	return trim(text_of("%s", strchr(item, '=') + 1));
+}
+
+char **typed_items(char **args)
+{
+	char *item, **items = NULL;
+	size_t count = 0;
+
+	for (; *args; args++) {
+		char *rest = *args + str_has_prefix(*args, BYTE_ORDER_MARK);
+
+		while ((item = strsep(&rest, ",\r\n")))
+			if (*trim(item))
+				*APPEND(items, count) = trim(item);
+	}
+	APPEND(items, count);
+	return items;
 }
 
 char **line_items(const char *line)

@@ -17,6 +17,8 @@ const char *parse_line(struct srp_options *options, const char *line);
 /* Whatever the module's parameters are. The timers that @line lacks get arbitrary values. */
 const char *parse_saved_line(struct srp_options *options, const char *line);
 
+/* What the user typed in @args, split at commas and line ends, and trimmed; and then NULL. */
+char **typed_items(char **args);
 /* The items of @line, less those that a later one overrides, and then NULL. */
 char **line_items(const char *line);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl connect: from a GID, a port or an IP address to the logins that it stands for. */
-#include "base/ini.h"
 #include "connection/discover.h"
 #include "connection/saved.h"
 #include "cmd/command.h"
@@ -56,23 +55,15 @@ static void take_option(struct wish *wish, const char *item)
 static struct wish parse_wish(const struct request *request)
 {
 	struct wish wish = { .port = request->port, .options = "", .all = request->all };
-	bool empty = true;
-	char *item;
+	char **items = typed_items(request->args);
 
-	for (char **arg = request->args; *arg; arg++) {
-		char *rest = *arg + str_has_prefix(*arg, BYTE_ORDER_MARK);
-
-		while ((item = strsep(&rest, ",\r\n"))) {
-			if (!*trim(item))
-				continue;
-			empty = false;
-			if (!strchr(item, '=') || option_value(item, "dgid"))
-				take_target(&wish, option_value(item, "dgid") ?: trim(item));
-			else
-				take_option(&wish, trim(item));
-		}
+	for (char **item = items; *item; item++) {
+		if (!strchr(*item, '=') || option_value(*item, "dgid"))
+			take_target(&wish, option_value(*item, "dgid") ?: *item);
+		else
+			take_option(&wish, *item);
 	}
-	if (!wish.all && (empty || (!wish.has_gid && !wish.port && !wish.dest_count)))
+	if (!wish.all && (!*items || (!wish.has_gid && !wish.port && !wish.dest_count)))
 		die(STATUS_USAGE, "take a GID from 'srpctl discover', or give --all",
 		    "the target is missing");
 	return wish;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl set. */
-#include "base/ini.h"
 #include "system/lookup.h"
 #include "connection/saved.h"
 #include "connection/tune.h"
@@ -10,24 +9,16 @@
 static const char *parse_items(char **args)
 {
 	const char *line = "";
-	char *item;
 
-	for (; *args; args++) {
-		char *rest = *args + str_has_prefix(*args, BYTE_ORDER_MARK);
-
-		while ((item = strsep(&rest, ",\r\n"))) {
-			item = trim(item);
-			if (!*item)
-				continue;
-			if (!strchr(item, '='))
-				die(STATUS_USAGE, NULL, "expected OPTION=VALUE, not '%s'", item);
-			if (check_item(item))
-				die(STATUS_USAGE, NULL, "%s", check_item(item));
-			if (!is_tunable(item))
-				die(STATUS_USAGE, "disconnect, and connect with it",
-				    "%s cannot change on a host that is there", item_name(item));
-			line = text_of("%s,%s", line, plain_item(item));
-		}
+	for (char **item = typed_items(args); *item; item++) {
+		if (!strchr(*item, '='))
+			die(STATUS_USAGE, NULL, "expected OPTION=VALUE, not '%s'", *item);
+		if (check_item(*item))
+			die(STATUS_USAGE, NULL, "%s", check_item(*item));
+		if (!is_tunable(*item))
+			die(STATUS_USAGE, "disconnect, and connect with it",
+			    "%s cannot change on a host that is there", item_name(*item));
+		line = text_of("%s,%s", line, plain_item(*item));
 	}
 	if (!*line)
 		die(STATUS_USAGE, NULL, "an option is missing");
