@@ -26,6 +26,16 @@ assert_tally() {
 	wait_for 2 file_is "$SCRIPTED/$1" "$2"
 }
 
+# assert_tally_grows COUNTER SECONDS LEAST MOST
+assert_tally_grows() {
+	local before count
+
+	before=$(<"$SCRIPTED/$1")
+	nap "$2"
+	count=$(($(<"$SCRIPTED/$1") - before))
+	assert_true "$count >= $3 && $count <= $4" "$1 in $2 s"
+}
+
 # The next functions use DISK, HOST and RPORT.
 
 # read_disk [DD-OPERAND...]

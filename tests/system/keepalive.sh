@@ -68,12 +68,7 @@ test_far_cable_pulled_while_idle() {
 
 # assert_keepalives_within SECONDS LEAST MOST
 assert_keepalives_within() {
-	local before count
-
-	before=$(<"$SCRIPTED/keepalives")
-	nap "$1"
-	count=$(($(<"$SCRIPTED/keepalives") - before))
-	assert_true "$count >= $2 && $count <= $3" "keep-alives in $1 s"
+	assert_tally_grows keepalives "$@"
 }
 
 test_dead_path_is_found_after_an_unanswered_keepalive() {

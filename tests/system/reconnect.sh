@@ -159,12 +159,7 @@ test_long_outage_neither_backs_off_nor_fills_the_log() {
 
 # assert_logins_within SECONDS LEAST MOST: at the scripted target.
 assert_logins_within() {
-	local before count
-
-	before=$(<"$SCRIPTED/requests")
-	nap "$1"
-	count=$(($(<"$SCRIPTED/requests") - before))
-	assert_true "$count >= $2 && $count <= $3" "logins in $1 s"
+	assert_tally_grows requests "$@"
 }
 
 test_logins_are_frequent_after_the_loss_and_while_io_waits() {
