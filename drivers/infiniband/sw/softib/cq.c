@@ -42,6 +42,7 @@ int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (!cq->ring)
 		return -ENOMEM;
 	ibcq->cqe = attr->cqe;
+	INIT_LIST_HEAD(&cq->senders);
 	init_irq_work(&cq->interrupt, raise_interrupt);
 	INIT_WORK(&cq->error_work, report_error);
 	return 0;
@@ -145,14 +146,4 @@ int softib_cq_pop(struct softib_cq *cq, int budget, struct ib_wc *wc)
 			to_qp(cqe->wc.qp)->rq.freed++;
 	}
 	return n;
-}
-
-int softib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
-{
-	struct softib_cq *cq = to_cq(ibcq);
-
-	guard(spinlock_irqsave)(&softib_lock);
-	cq->found_empty = false;
-	cq->armed |= flags & IB_CQ_SOLICITED_MASK;
-	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && cq->tail != cq->head;
 }

@@ -8,7 +8,6 @@ int softib_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		     compat_cq_udata_t *udata);
 int softib_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int softib_cq_pop(struct softib_cq *cq, int budget, struct ib_wc *wc);
-int softib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 void softib_cq_push(struct softib_cq *cq, const struct softib_cqe *cqe, bool solicited);
 void softib_cq_forget(struct softib_cq *cq, const struct softib_qp *qp);
 void softib_cq_orphan(struct softib_cq *cq, const struct softib_qp *qp);

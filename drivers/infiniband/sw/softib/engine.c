@@ -138,19 +138,51 @@ void softib_wake(struct softib_qp *qp)
 		wait_for_turn(qp);
 }
 
-enum hrtimer_restart softib_qp_timer(struct hrtimer *timer)
+static void run_timed(struct softib_qp *qp)
 {
-	struct softib_qp *qp = container_of(timer, struct softib_qp, timer);
-	ktime_t due;
+	ktime_t due = runs_on_timer(qp) ? burst(qp) : 0;
 
-	guard(spinlock_irqsave)(&softib_lock);
-	qp->timer_due = 0;
-	due = runs_on_timer(qp) ? burst(qp) : 0;
 	if (due)
 		softib_wake_at(qp, due);
 	else
 		wait_for_turn(qp);
+}
+
+enum hrtimer_restart softib_qp_timer(struct hrtimer *timer)
+{
+	struct softib_qp *qp = container_of(timer, struct softib_qp, timer);
+
+	guard(spinlock_irqsave)(&softib_lock);
+	qp->timer_due = 0;
+	run_timed(qp);
 	return HRTIMER_NORESTART;
+}
+
+/* Make the completions that have become due while no timer ran for them. */
+static void catch_up(struct softib_cq *cq)
+{
+	struct softib_qp *qp;
+
+	list_for_each_entry(qp, &cq->senders, sender_entry) {
+		if (!is_due(qp->completion_due))
+			continue;
+		qp->completion_due = KTIME_MAX;
+		run_timed(qp);
+	}
+}
+
+int softib_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	struct softib_cq *cq = to_cq(ibcq);
+	struct softib_qp *qp;
+
+	guard(spinlock_irqsave)(&softib_lock);
+	catch_up(cq);
+	cq->found_empty = false;
+	cq->armed |= flags & IB_CQ_SOLICITED_MASK;
+	list_for_each_entry(qp, &cq->senders, sender_entry)
+		softib_wake_at(qp, qp->completion_due);
+	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && cq->tail != cq->head;
 }
 
 int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
@@ -158,6 +190,7 @@ int softib_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	struct softib_cq *cq = to_cq(ibcq);
 
 	guard(spinlock_irqsave)(&softib_lock);
+	catch_up(cq);
 	/* Silicon goes on working while its consumer spins. Ours needs the CPU for that. */
 	if (cq->found_empty && cq->tail == cq->head && !to_hca(ibcq->device)->profile.costs)
 		softib_take_turn();

@@ -90,7 +90,9 @@ int softib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	qp->attr.cap = *cap;
 	qp->timed = qp->hca->profile.costs && init->qp_type == IB_QPT_RC;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	qp->completion_due = KTIME_MAX;
 	INIT_LIST_HEAD(&qp->ready);
+	INIT_LIST_HEAD(&qp->sender_entry);
 	INIT_WORK(&qp->event_work, report_events);
 	hrtimer_setup(&qp->timer, softib_qp_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 
@@ -100,6 +102,9 @@ int softib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	if (err) {
 		kvfree(qp->sq.ring);
 		kvfree(qp->rq.ring);
+	} else if (qp->timed) {
+		guard(spinlock_irqsave)(&softib_lock);
+		list_add_tail(&qp->sender_entry, &to_cq(init->send_cq)->senders);
 	}
 	return err;
 }
@@ -140,6 +145,7 @@ int softib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		if (is_mad_qp(ibqp->qp_type))
 			qp->hca->mad_qps[qp->port->num][ibqp->qp_num] = NULL;
 		qp->hca->cached_qps[ibqp->qp_num % SOFTIB_CACHED] = NULL;
+		list_del(&qp->sender_entry);
 		if (is_harsh(qp)) {
 			softib_qp_fail(qp);
 			softib_cq_orphan(to_cq(ibqp->send_cq), qp);

@@ -80,15 +80,18 @@ void softib_schedule(struct softib_qp *qp, struct softib_wqe *wqe, bool gaps)
 
 /*
  * When a consumer could first tell that a timed QP has moved: a message arrives, or a
- * completion. A timer interrupt for each step in between would cost more than the steps do.
+ * completion on an armed CQ. A timer interrupt for each step in between would cost more than the
+ * steps do. An HCA writes a completion to an unarmed CQ without interrupting any CPU
+ * (IBA 11.4.2.2), so such a completion is made when the CQ is next polled or armed.
  */
-ktime_t softib_next_event(const struct softib_qp *qp)
+ktime_t softib_next_event(struct softib_qp *qp)
 {
+	bool armed = to_cq(qp->ibqp.send_cq)->armed;
 	ktime_t start = 0, end = 0, completion = KTIME_MAX;
 	const struct softib_queue *sq = &qp->sq;
 	u32 n;
 
-	for (n = sq->done; n != sq->head && start < completion; n++) {
+	for (n = sq->done; n != sq->head && (!armed || start < completion); n++) {
 		const struct softib_wqe *wqe = softib_wqe(sq, n);
 
 		end = max3(end, wqe->due, wqe->ends);
@@ -98,10 +101,16 @@ ktime_t softib_next_event(const struct softib_qp *qp)
 			continue;
 		start = max(start, wqe->due);
 		if (wqe->opcode == IB_WR_SEND || wqe->opcode == IB_WR_SEND_WITH_INV)
-			return min(start, completion);
+			break;
 	}
-	if (completion != KTIME_MAX || sq->done == sq->head)
+	qp->completion_due = completion;
+	if (n != sq->head)
+		return armed ? min(start, completion) : start;
+	if ((armed && completion != KTIME_MAX) || sq->done == sq->head)
 		return completion;
+	/* Whoever waits for the last request will poll or arm the CQ. */
+	if (softib_wqe(sq, n - 1)->flags & IB_SEND_SIGNALED)
+		return KTIME_MAX;
 	return ktime_add_safe(end, UNSEEN_WORK_NS);
 }
 

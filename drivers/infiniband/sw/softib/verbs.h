@@ -68,6 +68,7 @@ struct softib_cq {
 	enum ib_cq_notify_flags armed;
 	bool overrun;
 	bool found_empty;		/* by the last poll, with no post or arming since */
+	struct list_head senders;	/* the timed QPs whose send CQ this is */
 	struct irq_work interrupt;
 	struct work_struct error_work;
 };
@@ -150,6 +151,8 @@ struct softib_qp {
 	struct softib_stream stream;
 	ktime_t free_at, acked_at;	/* when all that is posted will have left, and ended */
 	struct list_head ready;
+	struct list_head sender_entry;
+	ktime_t completion_due;		/* of the next signaled request, or KTIME_MAX */
 	struct hrtimer timer;
 	ktime_t timer_due;		/* 0 once it has fired */
 	unsigned long events;		/* bits of enum ib_event_type, yet to be reported */
