@@ -168,16 +168,17 @@ static int add_mad_rule(char **word)
 	return softib_add_mad_rule(&rule);
 }
 
-static int fail_verb(char **word)
+static int set_countdown(char **word)
 {
 	struct softib_hca *hca;
-	int nth, err;
+	int count, err;
 
-	if (kstrtoint(word[2], 10, &nth) || nth < 0)
+	if (kstrtoint(word[2], 10, &count) || count < 0)
 		return -EINVAL;
 	err = parse_hca(word[1], &hca);
 	if (!err)
-		atomic_set(&hca->verbs_until_failure, nth);
+		atomic_set(strcmp(word[0], "drop-acks") ? &hca->verbs_until_failure :
+							  &hca->acks_to_drop, count);
 	return err;
 }
 
@@ -198,7 +199,8 @@ static const struct command {
 	{ "mad", 5, add_mad_rule, "drop|duplicate|busy CLASS ATTRIBUTE COUNT" },
 	{ "mad", 6, add_mad_rule,
 	  "delay CLASS ATTRIBUTE COUNT MS (at most " __stringify(MAX_DELAY_MS) ")" },
-	{ "fail-verb", 3, fail_verb, "softibN K" },
+	{ "fail-verb", 3, set_countdown, "softibN K" },
+	{ "drop-acks", 3, set_countdown, "softibN COUNT" },
 };
 
 static int run_command(const char *line, char **word, int words)

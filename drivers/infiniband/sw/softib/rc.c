@@ -114,6 +114,10 @@ static int exchange(struct softib_qp *qp, struct softib_packet *packet,
 	packet->length = 0;
 	packet->data_len = 0;
 	softib_rc_address(packet, responder);
+	if (unlikely(atomic_read(&qp->hca->acks_to_drop)) && syndrome == SOFTIB_ACK) {
+		atomic_dec_if_positive(&qp->hca->acks_to_drop);
+		return SOFTIB_NO_ANSWER;
+	}
 	arrived = softib_rc_transmit(packet) == qp;
 	if (syndrome > SOFTIB_NAK_SEQUENCE)
 		softib_qp_fail(responder);

@@ -33,7 +33,7 @@ struct softib_hca {
 	struct iommu_domain *iommu;	/* with SOFTIB_DMA_IOMMU */
 	struct mutex firmware;		/* held for as long as a command takes */
 	atomic_long_t firmware_commands;
-	atomic_t verbs_until_failure, verbs_failed, mr_count;
+	atomic_t verbs_until_failure, verbs_failed, acks_to_drop, mr_count;
 	/* RC traffic only, so that management does not blur a measurement. */
 	struct {
 		u64 send_doorbells, recv_doorbells, completions, sends;
