@@ -8,6 +8,9 @@ multipath_create() {
 	dmsetup --noudevsync create paths --table "$1"
 	# shellcheck disable=SC2034
 	DISK=/dev/dm-0
+	[[ -e /proc/lockdep ]] || return 0
+	modprobe lock_class
+	printf %s "$DISK" >/sys/module/lock_class/parameters/disk
 }
 
 # multipath_up FIRST SECOND: use the second disk only once the first has failed.
