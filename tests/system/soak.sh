@@ -56,13 +56,14 @@ check_workloads() {
 	kill -0 "$fio" || fail "fio has stopped: $(</run/fio.out)"
 }
 
-# await COMMAND...: for 300 looks. It looks less often than wait_for, since looking is not free.
+# await COMMAND...: for two minutes or more, because I/O avoids a flapping path for one.
+# It looks less often than wait_for, since looking is not free.
 await() {
 	local tries=0
 
 	until "$@"; do
 		check_workloads
-		((++tries < 300)) || fail "gave up on path $p: $*: $(<"${hosts[p]}/last_error")"
+		((++tries < 600)) || fail "gave up on path $p: $*: $(<"${hosts[p]}/last_error")"
 		nap "$LOOK_SECONDS"
 	done
 }
