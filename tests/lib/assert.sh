@@ -57,6 +57,8 @@ preload() {
 
 	mapfile -t files < <(type -P "$@")
 	mapfile -t -O $# files < <(ldd "${files[@]}" | sed -n 's|.*[[:space:]]\(/[^ ]*\).*|\1|p' | sort -u)
+	# libc opens these for the locale and the time zone.
+	files+=(/usr/lib/locale/C.utf8/LC_* /usr/lib/*/gconv/*.cache /etc/localtime)
 	touch -c /etc/ld.so.cache "${files[@]}"
 	touch -ch /bin /lib /lib64 /etc/alternatives/awk "${files[@]}"
 	cat "$BASH" >/dev/null
