@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Small commands, whose data is copied: what they cost, and what a bad target can do to them.
+# Small reads, whose data is copied: what they cost, and what a bad target can do to them.
 # guest stock: --kernel 6.12 --icount
 # packages: sg3-utils
 
@@ -56,14 +56,15 @@ write_200() {
 	dd if=/dev/zero of="$DISK" bs=4k count=200 oflag=direct status=none
 }
 
-test_one_request_and_one_completion() {
+test_one_request_and_one_interrupt() {
 	local job
 
 	connect 1
 	for job in read_200 write_200; do
 		assert_costs work_requests 200 200 $job
-		assert_costs completions 201 202 $job
+		assert_costs interrupts 200 200 $job
 	done
+	assert_costs completions 201 202 read_200
 }
 
 test_each_length() {
@@ -84,7 +85,6 @@ test_limit() {
 	echo 0 >$LIMIT
 	connect 1
 	assert_costs registrations 1 1 assert_small_read
-	assert_costs completions 400 400 write_200
 	logout_and_check
 	printf ' 0x2a00\r\n' >$LIMIT
 	connect 1
@@ -187,6 +187,18 @@ test_lost_connection_ends_the_key() {
 	script order disconnect
 	wait $!
 	assert_key_is_dead
+}
+
+# A command completes while the idle QPs of its lost session still run, so they must not reach it.
+test_key_works_only_on_its_own_channel() {
+	connect 1 ch_count=2
+	script fault hold
+	read_disk &
+	assert_tally held 1
+	script order touch-held 1
+	assert_tally rdma_refused 1
+	wait $!
+	cmp /run/read /run/written
 }
 
 test_new_key_has_a_new_list() {

@@ -18,7 +18,7 @@ suite_setup() {
 	prepare_buffers
 	load_initiator
 	login 1
-	add_workloads {read,write}-4k-{d1,batch} scattered-{128k,512k}
+	add_workloads {read,write}-4k-{d1,batch} read-16k-d1 scattered-{128k,512k}
 	run_jobs
 	logout_all
 
@@ -53,6 +53,7 @@ test_completions_per_batched_write() {
 test_one_interrupt_at_depth_1() {
 	assert_sample read-4k-d1 interrupts ours 1 1.01
 	assert_sample write-4k-d1 interrupts ours 1 1.01
+	assert_sample read-16k-d1 interrupts ours 1 1.01
 }
 
 test_scattered_read_is_one_command() {

@@ -3,7 +3,8 @@
 # The data path against ib_srpt, on each kind of device and with work finishing late.
 # The debug kernel checks every use of the DMA API.
 # guest debug: --kernel debug --iommu
-# cases for debug: work_finishing_late dma_mapping_fails device_removal_under_load
+# cases for debug: work_finishing_late profile_iommu_when_a_response_overtakes_its_send
+# cases for debug: dma_mapping_fails device_removal_under_load
 # guest 6.1: --kernel 6.1 --iommu
 # guest connectx: --kernel 6.12 --icount
 # guest harsh: --kernel 6.12 --icount
@@ -204,8 +205,8 @@ test_profile_small() {
 	fabric log
 	verify_mixed_io
 	assert_commands '020009' # half a mebibyte, 16 pages at a time
-	# With one SGE, immediate data has to be copied.
-	assert_packets 0 to=softib$TARGET/1 'len=(41[7-9].|4[2-9]..|[5-9]...)' op=SEND
+	# With one SGE, there is no room for immediate data.
+	assert_packets 0 to=softib$TARGET/1 'data=020000000030.*'
 }
 
 test_profile_gaps() {
@@ -227,6 +228,22 @@ test_profile_iommu() {
 	assert_match "$(realpath "$HOST")" '/pci0000:00/0000:00:[0-9a-f.]*/host'
 	verify_mixed_io
 	assert_true "$(counter $IOMMU merged_segments) > 0" "merged segments"
+}
+
+# The HCA reads the data again to resend it, which fails if the write has been unmapped.
+test_profile_iommu_when_a_response_overtakes_its_send() {
+	local order
+
+	login_from $IOMMU keepalive_ms=0,ack_timeout_ms=500
+	head -c 4096 /dev/urandom >/run/written
+	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none
+	fabric log
+	fabric drop-acks softib$IOMMU 1
+	dd if=/run/written of="$DISK" bs=4k oflag=direct status=none
+	order=$(packets op=SEND 'data=(020000000030|c1).*' | grep -o ' data=..' | xargs)
+	assert_match "$order" '^data=02 data=c1 data=02'
+	dd if="$DISK" bs=4k count=1 iflag=direct status=none | cmp - /run/written
+	assert_file "$HOST/reconnects" 0
 }
 
 # The IOMMU has to allocate to map a large command, and tries twice.

@@ -144,10 +144,16 @@ unsigned long srp_keepalive_tick(struct srp_target *target, struct srp_session *
 		target->keepalive.removing = true;
 		target->keepalive.quiet_since = jiffies;
 	}
-	/* Nobody else polls an idle channel, yet the target may have something to say on it. */
-	for (i = 0; i < session->pool->count; i++)
-		if (session->channels[i]->polled)
-			srp_channel_poll(session->channels[i]);
+	for (i = 0; i < session->pool->count; i++) {
+		struct srp_channel *ch = session->channels[i];
+
+		/* Nobody else polls an idle channel, yet the target may say something on it. */
+		if (ch->polled)
+			srp_channel_poll(ch);
+		/* Some HCAs flush no receive until the failed send's completion has been polled. */
+		if (READ_ONCE(ch->unanswered))
+			srp_channel_reap(ch);
+	}
 	srp_check_credits(target, session);
 	if (srp_keepalive_interval(target))
 		srp_keep_alive(target, session);

@@ -97,7 +97,7 @@ static const struct kernel_param_ops srp_param_ops = {
 
 module_param_cb(max_copy_data, &srp_param_ops, &srp_params.max_copy_data, 0644);
 MODULE_PARM_DESC(max_copy_data,
-		 "Bytes in the largest command whose data is copied, not mapped; 0 for none (default 4096)");
+		 "Bytes in the largest read whose data is copied, not registered; 0 for none (default 4096)");
 
 module_param_cb(ack_timeout_ms, &srp_param_ops, &srp_params.ack_timeout_ms, 0644);
 MODULE_PARM_DESC(ack_timeout_ms,

@@ -9,8 +9,8 @@
  *   srp_lu_mutex	The paths and logical units of all targets. No command takes it.
  *   rport->mutex	The transport's own. It is never held across a login.
  *   port->lock		A local port's targets and history.
- *   ch->poll_lock	Lets one CPU at a time empty a polled CQ.
- *   ch->lock		A channel's credits and slots.
+ *   ch->poll_lock	Lets one CPU at a time empty a polled channel's CQs.
+ *   ch->lock		A channel's credits, slots and send CQ.
  *   ch->post_lock	A channel's doorbell. A submitter drops ch->lock for it.
  *   lu->lock		A logical unit's blocks in doubt and reservations.
  *   target->lock	All else of one target. Taken in any context, and last.

@@ -77,6 +77,7 @@ static void srp_init_slots(struct srp_channel *ch)
 		slot->send_cqe.done = srp_send_done;
 		slot->send.opcode = IB_WR_SEND;
 		slot->send.sg_list = slot->sges;
+		slot->sges[0].addr = slot->iu.dma;
 		slot->sges[0].lkey = ch->lkey;
 	}
 	for (i = 0; i < SRP_CONTROL_IUS; i++) {
@@ -89,14 +90,13 @@ static int srp_alloc_slots(struct srp_channel *ch)
 {
 	u32 table_len = ch->limits.descriptors * sizeof(struct srp_direct_buf);
 
-	ch->iu_data_len = min(ch->limits.copy_len, ch->grant.max_imm_len);
 	ch->mrs = srp_alloc_array(ch, srp_mr_count(ch), sizeof(*ch->mrs));
 	ch->slots = srp_alloc_array(ch, ch->limits.queue_size, sizeof(*ch->slots));
 	if (!ch->mrs || !ch->slots ||
 	    sbitmap_init_node(&ch->shared_slots, ch->limits.queue_size, -1, GFP_KERNEL, ch->node,
 			      false, true) ||
 	    srp_ring_alloc(&ch->command_ring, ch->device, ch->node, ch->limits.queue_size,
-			   SRP_TABLE_OFFSET + max(table_len, ch->iu_data_len), DMA_TO_DEVICE) ||
+			   SRP_TABLE_OFFSET + table_len, DMA_TO_DEVICE) ||
 	    srp_ring_alloc(&ch->control_ring, ch->device, ch->node, SRP_CONTROL_IUS, SRP_MIN_IU_LEN,
 			   DMA_TO_DEVICE)) {
 		srp_free_slots(ch);
@@ -185,10 +185,6 @@ void srp_channel_retire(struct srp_channel *ch)
 {
 	u32 i;
 
-	irq_poll_disable(&ch->after_pass);
-	/* srp_after_pass() has returned once we have had the lock. */
-	scoped_guard(spinlock_bh, &ch->lock)
-		irq_poll_enable(&ch->after_pass);
 	for (i = 0; ch->slots && i < ch->limits.queue_size; i++) {
 		struct srp_slot *slot = &ch->slots[i];
 
@@ -221,32 +217,42 @@ static int srp_node_of_queue(const struct blk_mq_queue_map *map, unsigned int qu
 	return NUMA_NO_NODE;
 }
 
-static int srp_add_channel(struct srp_pool *pool, u32 port, u32 first_vector, bool polled, int node,
-			   struct srp_owner *owner)
+/* What all channels of a pool are made from. */
+struct srp_pool_spec {
+	struct ib_device *device;
+	u32 port, first_vector;
+	unsigned int pd_flags;
+	struct srp_owner *owner;
+};
+
+static int srp_add_channel(struct srp_pool *pool, const struct srp_pool_spec *spec, bool polled,
+			   int node)
 {
 	struct srp_channel *ch = kzalloc_node(sizeof(*ch), GFP_KERNEL, node);
+	struct ib_pd *pd = ch ? ib_alloc_pd(spec->device, spec->pd_flags) : ERR_PTR(-ENOMEM);
 
-	if (!ch)
-		return -ENOMEM;
+	if (IS_ERR(pd)) {
+		kfree(ch);
+		return PTR_ERR(pd);
+	}
 	srp_channel_init(ch);
-	irq_poll_init(&ch->after_pass, 1, srp_after_pass);
 	ch->invalidated_cqe.done = srp_inv_done;
-	ch->device = pool->pd->device;
-	ch->pd = pool->pd;
-	ch->port = port;
+	ch->device = spec->device;
+	ch->pd = pd;
+	ch->port = spec->port;
 	ch->node = node;
-	ch->comp_vector = (first_vector + pool->count) % ch->device->num_comp_vectors;
-	ch->lkey = pool->pd->local_dma_lkey;
-	ch->global_rkey = pool->pd->unsafe_global_rkey;
+	ch->comp_vector = (spec->first_vector + pool->count) % ch->device->num_comp_vectors;
+	ch->lkey = pd->local_dma_lkey;
+	ch->global_rkey = pd->unsafe_global_rkey;
 	ch->polled = polled;
-	ch->owner = owner;
+	ch->owner = spec->owner;
 	pool->channels[pool->count++] = ch;
 	pool->polled += polled;
 	return pool->count == 1 ? srp_internal_create(ch) : 0;
 }
 
-static int srp_add_channels(struct srp_pool *pool, u32 port, u32 first_vector, bool polled,
-			    unsigned int count, struct srp_owner *owner)
+static int srp_add_channels(struct srp_pool *pool, const struct srp_pool_spec *spec, bool polled,
+			    unsigned int count)
 {
 	struct blk_mq_queue_map map = { .nr_queues = min(count, num_possible_cpus()) };
 	unsigned int i;
@@ -259,8 +265,7 @@ static int srp_add_channels(struct srp_pool *pool, u32 port, u32 first_vector, b
 		return -ENOMEM;
 	blk_mq_map_queues(&map);
 	for (i = 0; !err && i < count; i++)
-		err = srp_add_channel(pool, port, first_vector, polled, srp_node_of_queue(&map, i),
-				      owner);
+		err = srp_add_channel(pool, spec, polled, srp_node_of_queue(&map, i));
 	kfree(map.mq_map);
 	return err;
 }
@@ -270,6 +275,13 @@ struct srp_pool *srp_pool_create(struct ib_device *device, u32 port,
 				 const struct srp_options *options, bool global_rkey,
 				 struct srp_owner *owner)
 {
+	const struct srp_pool_spec spec = {
+		.device = device,
+		.port = port,
+		.first_vector = options->comp_vector,
+		.pd_flags = global_rkey ? IB_PD_UNSAFE_GLOBAL_RKEY : 0,
+		.owner = owner,
+	};
 	unsigned int plain = options->ch_count ?: srp_default_channel_count(device);
 	unsigned int count = plain + options->poll_queues;
 	struct srp_pool *pool = kzalloc(struct_size(pool, channels, count), GFP_KERNEL);
@@ -277,10 +289,8 @@ struct srp_pool *srp_pool_create(struct ib_device *device, u32 port,
 
 	if (!pool)
 		return ERR_PTR(-ENOMEM);
-	pool->pd = ib_alloc_pd(device, global_rkey ? IB_PD_UNSAFE_GLOBAL_RKEY : 0);
-	err = PTR_ERR_OR_ZERO(pool->pd) ?:
-	      srp_add_channels(pool, port, options->comp_vector, false, plain, owner) ?:
-	      srp_add_channels(pool, port, options->comp_vector, true, options->poll_queues, owner);
+	err = srp_add_channels(pool, &spec, false, plain) ?:
+	      srp_add_channels(pool, &spec, true, options->poll_queues);
 	if (!err)
 		return pool;
 	srp_pool_destroy(pool);
@@ -300,6 +310,7 @@ void srp_pool_remove(struct srp_pool *pool, unsigned int index)
 		srp_internal_destroy(ch);
 	srp_free_recvs(ch);
 	srp_free_slots(ch);
+	ib_dealloc_pd(ch->pd);
 	kfree(ch);
 }
 
@@ -307,7 +318,5 @@ void srp_pool_destroy(struct srp_pool *pool)
 {
 	while (pool->count)
 		srp_pool_remove(pool, pool->count - 1);
-	if (!IS_ERR(pool->pd))
-		ib_dealloc_pd(pool->pd);
 	kfree(pool);
 }

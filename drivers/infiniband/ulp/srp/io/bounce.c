@@ -7,6 +7,8 @@
  * end of its buffer: a target that writes too much spoils the guard before any other read.
  * A buffer that is not in use holds zeroes, and so no read can see an earlier one's data.
  */
+#include <linux/highmem.h>
+
 #include "io.h"
 
 static void srp_bounce_fill(struct srp_channel *ch, struct srp_buffer buffer, const void *data,
@@ -32,7 +34,7 @@ static void srp_bounce_registered(struct ib_cq *cq, struct ib_wc *wc)
 	for (i = 0; i < ch->limits.bounce_slots; i++)
 		srp_bounce_fill(ch, ch->slots[i].bounce, NULL, bounce->ring.stride);
 	srp_bounce_fill(ch, bounce->guard, &bounce->guard_word, sizeof(bounce->guard_word));
-	guard(spinlock_bh)(&ch->lock);
+	ch->awaited--;
 	WRITE_ONCE(bounce->key, bounce->mr->rkey);
 	WRITE_ONCE(bounce->state, SRP_BOUNCE_OPEN);
 }
@@ -136,9 +138,7 @@ static void srp_bounce_register(struct srp_channel *ch)
 	WRITE_ONCE(bounce->state, SRP_BOUNCE_REGISTERING);
 	ib_update_fast_reg_key(reg.mr, ib_inc_rkey(reg.mr->rkey));
 	reg.key = reg.mr->rkey;
-	reg.wr.send_flags = IB_SEND_SIGNALED;
-	srp_chain_add(&ch->unposted, &reg.wr);
-	srp_channel_post(ch);
+	srp_channel_post_awaited(ch, &reg.wr);
 }
 
 /* The MR's list may be changed only after its invalidation has completed. */
@@ -148,7 +148,7 @@ static void srp_bounce_invalidated(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	guard(spinlock_bh)(&ch->lock);
+	ch->awaited--;
 	srp_bounce_register(ch);
 }
 
@@ -157,15 +157,13 @@ static void srp_bounce_invalidate(struct srp_channel *ch)
 	struct srp_bounce *bounce = &ch->bounce;
 	struct ib_send_wr invalidate = {
 		.opcode = IB_WR_LOCAL_INV,
-		.send_flags = IB_SEND_SIGNALED,
 		.wr_cqe = &bounce->invalidated_cqe,
 		.ex.invalidate_rkey = bounce->key,
 	};
 
 	bounce->invalidated_cqe.done = srp_bounce_invalidated;
 	WRITE_ONCE(bounce->state, SRP_BOUNCE_REGISTERING);
-	srp_chain_add(&ch->unposted, &invalidate);
-	srp_channel_post(ch);
+	srp_channel_post_awaited(ch, &invalidate);
 }
 
 void srp_bounce_start(struct srp_channel *ch)
@@ -213,6 +211,25 @@ static bool srp_guard_is_intact(const struct srp_channel *ch)
 	return READ_ONCE(*word) == bounce->guard_word;
 }
 
+/* Most reads are of one whole page, for which the architecture has quicker routines. */
+static void srp_move_data(struct scsi_cmnd *scmd, void *data, u32 len)
+{
+	struct scatterlist *sg = scsi_sglist(scmd);
+	void *page;
+
+	if (len != PAGE_SIZE || sg->length != len || sg->offset || !PAGE_ALIGNED(data) ||
+	    scsi_get_resid(scmd)) {
+		scsi_sg_copy_from_buffer(scmd, data, len - scsi_get_resid(scmd));
+		memset(data, 0, len);
+		return;
+	}
+	page = kmap_local_page(sg_page(sg));
+	copy_page(page, data);
+	kunmap_local(page);
+	flush_dcache_page(sg_page(sg));
+	clear_page(data);
+}
+
 /* Give an answered read its data. If the guard is spoilt, fail the session and return false. */
 bool srp_bounce_copy_out(struct srp_channel *ch, struct srp_slot *slot)
 {
@@ -222,8 +239,7 @@ bool srp_bounce_copy_out(struct srp_channel *ch, struct srp_slot *slot)
 	u64 dma = slot->bounce.dma + offset;
 
 	ib_dma_sync_single_for_cpu(ch->device, dma, len, DMA_BIDIRECTIONAL);
-	scsi_sg_copy_from_buffer(scmd, data, len - scsi_get_resid(scmd));
-	memset(data, 0, len);
+	srp_move_data(scmd, data, len);
 	ib_dma_sync_single_for_device(ch->device, dma, len, DMA_BIDIRECTIONAL);
 	if (likely(srp_guard_is_intact(ch)))
 		return true;

@@ -1,40 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The QP and the CQ of a channel: opening, posting, failing, and closing in a safe order. */
+/* The QP and the CQs of a channel: opening, and closing in a safe order. */
 #include "io.h"
 
 #define SRP_DRAIN_TIMEOUT	(2 * HZ)
-#define SRP_COMMIT_DELAY_MS	10
-#define CAUSE_LEN	80
 
-struct workqueue_struct *srp_timer_wq;
-
-static void srp_report_failure(struct srp_channel *ch, const char *why)
+static unsigned int srp_queue_bit(const struct srp_channel *ch, const struct ib_cq *cq)
 {
-	enum srp_channel_state state = cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_IDLE);
-
-	/* Until the channel is open only its login fails, which may have other places to try. */
-	if (state == SRP_CHANNEL_OPEN || state == SRP_CHANNEL_STOPPED)
-		srp_owner_fail(ch->owner, SRP_LOSS_REPORTED, why);
-}
-
-/* The connection is over. For any context. */
-void srp_channel_fail(struct srp_channel *ch, const char *format, ...)
-{
-	char why[CAUSE_LEN];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(why, sizeof(why), format, args);
-	va_end(args);
-	srp_report_failure(ch, why);
-}
-
-void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc)
-{
-	if (wc->status == IB_WC_WR_FLUSH_ERR)
-		srp_report_failure(ch, NULL);
-	else
-		srp_channel_fail(ch, "work request failed: %s", ib_wc_status_msg(wc->status));
+	return cq == ch->send_cq ? SRP_SEND_QUEUE : SRP_RECV_QUEUE;
 }
 
 static void srp_unsignaled_failed(struct ib_cq *cq, struct ib_wc *wc)
@@ -48,108 +20,17 @@ static void srp_queue_event(struct ib_event *event, void *context)
 
 	switch (event->event) {
 	case IB_EVENT_CQ_ERR:
-		WRITE_ONCE(ch->cq_broken, true);
+		set_bit(srp_queue_bit(ch, event->element.cq), &ch->broken);
 		wake_up_all(&ch->owner->wait);
 		fallthrough;
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		srp_report_failure(ch, ib_event_msg(event->event));
+		srp_channel_fail(ch, "%s", ib_event_msg(event->event));
 		break;
 	default:
 		break;
 	}
-}
-
-/* Returns all that has been queued, with post_lock taken. */
-static struct ib_send_wr *srp_take_batch(struct srp_channel *ch)
-{
-	struct ib_send_wr *first;
-
-	lockdep_assert_held(&ch->lock);
-	if (ch->last_sending) {
-		ch->last_sending->send.send_flags |= IB_SEND_SIGNALED;
-		ch->last_sending->send.wr_cqe = &ch->last_sending->send_cqe;
-		ch->last_sending = NULL;
-	}
-	*ch->registrations.end = ch->unposted.first;
-	first = ch->registrations.first;
-	srp_chain_init(&ch->registrations);
-	srp_chain_init(&ch->unposted);
-	ch->batches++;
-	spin_lock(&ch->post_lock);
-	return first;
-}
-
-/* Drops post_lock. */
-static void srp_post_batch(struct srp_channel *ch, const struct ib_send_wr *first)
-{
-	int err = likely(srp_channel_is_open(ch)) ? ib_post_send(ch->qp, first, NULL) : 0;
-
-	/* Part of the chain may be missing, so its order promises nothing any more. */
-	if (unlikely(err))
-		WRITE_ONCE(ch->state, SRP_CHANNEL_STOPPED);
-	/* Pairs with srp_release(): the requests can be used again. */
-	smp_store_release(&ch->batches_posted, ch->batches_posted + 1);
-	spin_unlock(&ch->post_lock);
-	if (unlikely(err))
-		srp_channel_fail(ch, "cannot post a send: error %d", err);
-}
-
-/* Ring the doorbell for all that has been queued. */
-void srp_channel_post(struct srp_channel *ch)
-{
-	if (ch->unposted.first)
-		srp_post_batch(ch, srp_take_batch(ch));
-}
-
-/* Post outside the lock, so that completions need not wait. Turns bottom halves on. */
-void srp_channel_post_and_unlock(struct srp_channel *ch)
-{
-	struct ib_send_wr *first = ch->unposted.first ? srp_take_batch(ch) : NULL;
-
-	spin_unlock(&ch->lock);
-	if (first)
-		srp_post_batch(ch, first);
-	local_bh_enable();
-}
-
-/* Post, and wait for any other CPU that is posting. */
-void srp_channel_finish_posting(struct srp_channel *ch)
-{
-	srp_channel_post(ch);
-	spin_lock(&ch->post_lock);
-	spin_unlock(&ch->post_lock);
-}
-
-void srp_channel_commit(struct srp_channel *ch)
-{
-	local_bh_disable();
-	spin_lock(&ch->lock);
-	srp_channel_post_and_unlock(ch);
-}
-
-/* The midlayer can end the last command of a batch itself, and then does not tell us. */
-void srp_channel_commit_later(struct srp_channel *ch)
-{
-	queue_delayed_work(srp_timer_wq, &ch->commit_work, msecs_to_jiffies(SRP_COMMIT_DELAY_MS));
-}
-
-static void srp_commit_work(struct work_struct *work)
-{
-	srp_channel_commit(container_of(work, struct srp_channel, commit_work.work));
-}
-
-/* Returns the number of completions handled. Polled bios must end with bottom halves on. */
-int srp_channel_poll(struct srp_channel *ch)
-{
-	int count;
-
-	if (!spin_trylock(&ch->poll_lock))
-		return 0;
-	count = ib_process_cq_direct(ch->cq, ch->limits.recv_depth);
-	spin_unlock(&ch->poll_lock);
-	return count;
 }
 
 /* Sleep until @check is true. Whatever makes it true must wake the owner's queue. */
@@ -174,8 +55,13 @@ static void srp_queue_drained(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct srp_channel *ch = cq->cq_context;
 
-	if (atomic_dec_and_test(&ch->undrained))
-		wake_up_all(&ch->owner->wait);
+	clear_bit(srp_queue_bit(ch, cq), &ch->undrained);
+	wake_up_all(&ch->owner->wait);
+}
+
+static void srp_commit_work(struct work_struct *work)
+{
+	srp_channel_commit(container_of(work, struct srp_channel, commit_work.work));
 }
 
 /* @ch must be zeroed. */
@@ -185,6 +71,7 @@ void srp_channel_init(struct srp_channel *ch)
 	spin_lock_init(&ch->post_lock);
 	spin_lock_init(&ch->poll_lock);
 	INIT_DELAYED_WORK(&ch->commit_work, srp_commit_work);
+	srp_send_pass_init(ch);
 	ch->tmf.tag = SRP_TAG_TMF;
 	ch->keepalive.tag = SRP_TAG_KEEPALIVE;
 	ch->unsignaled_cqe.done = srp_unsignaled_failed;
@@ -202,7 +89,7 @@ static void srp_channel_reset(struct srp_channel *ch)
 	ch->unanswered = 0;
 	ch->answered = NULL;
 	ch->invalidating = NULL;
-	ch->after_pass_due = false;
+	ch->awaited = 0;
 	ch->spent_recvs = NULL;
 	ch->spent_count = 0;
 	ch->received = 0;
@@ -210,25 +97,25 @@ static void srp_channel_reset(struct srp_channel *ch)
 	ch->keepalive.unacked = NULL;
 	ch->keepalive.unanswered = 0;
 	ch->shared = false;
-	ch->cq_broken = false;
-	atomic_set(&ch->undrained, 0);
+	ch->broken = 0;
+	ch->undrained = 0;
 }
 
-/*
- * No storage driver of the kernel sends inline, so a grant of inline data proves nothing: bnxt_re
- * grants it, and then sends each such command empty. List only drivers whose code has been read.
- */
-static bool srp_inline_grant_is_sound(const struct ib_device *device)
+static int srp_create_cqs(struct srp_channel *ch, u32 sends, u32 receives)
 {
-	switch (device->ops.driver_id) {
-	case RDMA_DRIVER_MLX5:
-	case RDMA_DRIVER_IRDMA:
-	case RDMA_DRIVER_HFI1:
-	case RDMA_DRIVER_QIB:
-		return true;
-	default:
-		return false;
-	}
+	const struct ib_cq_init_attr attr = { .cqe = sends, .comp_vector = ch->comp_vector };
+	struct ib_cq *cq = ib_create_cq(ch->device, srp_send_interrupt, srp_queue_event, ch, &attr);
+
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	ch->send_cq = cq;
+	cq = ib_alloc_cq(ch->device, ch, receives, ch->comp_vector,
+			 ch->polled ? IB_POLL_DIRECT : IB_POLL_SOFTIRQ);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	cq->event_handler = srp_queue_event;
+	ch->recv_cq = cq;
+	return 0;
 }
 
 /**
@@ -237,7 +124,7 @@ static bool srp_inline_grant_is_sound(const struct ib_device *device)
  * @create_qp: returns a QP in the channel's PD, or an ERR_PTR()
  * @context: for @create_qp
  *
- * Return: 0 or an error.
+ * Return: 0, or an error. Either way, @ch has to be closed.
  */
 int srp_channel_open(struct srp_channel *ch,
 		     struct ib_qp *(*create_qp)(struct ib_qp_init_attr *attr, void *context),
@@ -245,22 +132,19 @@ int srp_channel_open(struct srp_channel *ch,
 {
 	u32 sends = ch->limits.send_depth + (ch->internal ? SRP_INTERNAL_WRS : 0) + SRP_DRAIN_WRS;
 	u32 receives = srp_channel_receives(ch) + SRP_DRAIN_WRS;
-	struct ib_cq *cq = ib_alloc_cq(ch->device, ch, sends + receives, ch->comp_vector,
-				       ch->polled ? IB_POLL_DIRECT : IB_POLL_SOFTIRQ);
-	struct ib_qp_init_attr attr, plain;
+	int err = srp_create_cqs(ch, sends, receives);
+	struct ib_qp_init_attr attr;
 	struct ib_qp *qp;
 
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
+	if (err)
+		return err;
 	srp_channel_reset(ch);
 	WRITE_ONCE(ch->state, SRP_CHANNEL_OPENING);
-	cq->event_handler = srp_queue_event;
-	ch->cq = cq;
-	plain = (struct ib_qp_init_attr) {
+	attr = (struct ib_qp_init_attr) {
 		.event_handler = srp_queue_event,
 		.qp_context = ch,
-		.send_cq = cq,
-		.recv_cq = cq,
+		.send_cq = ch->send_cq,
+		.recv_cq = ch->recv_cq,
 		.cap.max_send_wr = sends,
 		.cap.max_recv_wr = receives,
 		.cap.max_send_sge = ch->limits.send_sges,
@@ -269,17 +153,11 @@ int srp_channel_open(struct srp_channel *ch,
 		.qp_type = IB_QPT_RC,
 		.port_num = ch->port,
 	};
-	/* Nothing tells how much inline data a device takes. Some refuse, and some lower it. */
-	attr = plain;
-	attr.cap.max_inline_data = SRP_MIN_IU_LEN;
-	qp = srp_inline_grant_is_sound(ch->device) ? create_qp(&attr, context) :
-						     ERR_PTR(-EOPNOTSUPP);
-	ch->max_inline = IS_ERR(qp) ? 0 : attr.cap.max_inline_data;
-	if (IS_ERR(qp))
-		qp = create_qp(&plain, context);
+	qp = create_qp(&attr, context);
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
 	ch->qp = qp;
+	srp_send_pass_start(ch);
 	return 0;
 }
 
@@ -309,12 +187,14 @@ int srp_channel_stop(struct srp_channel *ch)
 	err = ib_modify_qp(ch->qp, &attr, IB_QP_STATE);
 	if (err)
 		return err;
-	atomic_set(&ch->undrained, 2);
+	WRITE_ONCE(ch->undrained, BIT(SRP_SEND_QUEUE) | BIT(SRP_RECV_QUEUE));
 	send.wr.send_flags = IB_SEND_SIGNALED;
 	if (ib_post_send(ch->qp, &send.wr, NULL))
-		atomic_dec(&ch->undrained);
+		clear_bit(SRP_SEND_QUEUE, &ch->undrained);
 	if (ib_post_recv(ch->qp, &recv, NULL))
-		atomic_dec(&ch->undrained);
+		clear_bit(SRP_RECV_QUEUE, &ch->undrained);
+	scoped_guard(spinlock_bh, &ch->lock)
+		srp_schedule_send_pass(ch);
 	return 0;
 }
 
@@ -322,7 +202,7 @@ static bool srp_is_drained(const void *channel)
 {
 	const struct srp_channel *ch = channel;
 
-	return atomic_read(&ch->undrained) <= 0 || READ_ONCE(ch->cq_broken);
+	return !(READ_ONCE(ch->undrained) & ~READ_ONCE(ch->broken));
 }
 
 /* Some HCAs' drivers use a destroyed QP if they find one of its completions in the CQ. */
@@ -331,18 +211,23 @@ void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at)
 	if (!srp_is_drained(ch) &&
 	    !srp_channel_wait(ch, srp_is_drained, ch, stopped_at + SRP_DRAIN_TIMEOUT))
 		srp_warn_limited(ch->owner, "the HCA has not flushed a stopped QP");
-	atomic_set(&ch->undrained, 0);
+	WRITE_ONCE(ch->undrained, 0);
 }
 
-/* Destroy the QP and the CQ of a stopped channel, if it has any. */
+/* Destroy the QP and the CQs of a stopped channel, if it has any. */
 void srp_channel_close(struct srp_channel *ch)
 {
 	cancel_delayed_work_sync(&ch->commit_work);
-	if (ch->qp)
+	if (ch->qp) {
+		srp_send_pass_stop(ch);
 		ib_destroy_qp(ch->qp);
-	if (ch->cq)
-		ib_free_cq(ch->cq);
+	}
+	if (ch->recv_cq)
+		ib_free_cq(ch->recv_cq);
+	if (ch->send_cq)
+		ib_destroy_cq(ch->send_cq);
 	ch->qp = NULL;
-	ch->cq = NULL;
+	ch->recv_cq = NULL;
+	ch->send_cq = NULL;
 	WRITE_ONCE(ch->state, SRP_CHANNEL_IDLE);
 }

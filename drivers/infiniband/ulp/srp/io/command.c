@@ -6,8 +6,8 @@
  * completes the command. One chain of invalidations is in flight at a time;
  * the responses that come meanwhile, or in one pass over the CQ, form the next.
  * No timer holds a command back. A command without MRs waits for its SEND instead,
- * and only the last such SEND of a batch is signaled. A command whose data is
- * copied has shown the HCA none of its caller's memory, and ends with its response.
+ * and only the last such SEND of a batch is signaled. A read into a bounce
+ * buffer has shown the HCA none of its caller's memory, and ends with its response.
  */
 #include "../trace.h"
 #include "io.h"
@@ -39,7 +39,6 @@ static int srp_build_command(struct srp_channel *ch, struct srp_slot *slot, stru
 			     u32 unique_tag)
 {
 	u32 table_end = SRP_TABLE_OFFSET + ch->limits.descriptors * sizeof(struct srp_direct_buf);
-	bool inline_iu;
 	int len;
 
 	slot->scmd = scmd;
@@ -53,11 +52,9 @@ static int srp_build_command(struct srp_channel *ch, struct srp_slot *slot, stru
 	if (unlikely(len < 0))
 		return len;
 
-	inline_iu = len <= ch->max_inline && slot->send.num_sge == 1;
-	slot->sges[0].addr = inline_iu ? (uintptr_t)slot->iu.data : slot->iu.dma;
 	slot->sges[0].length = len;
 	slot->send_pending = !slot->mrs_used;
-	slot->send.send_flags = inline_iu ? IB_SEND_INLINE : 0;
+	slot->send.send_flags = 0;
 	slot->send.wr_cqe = &ch->unsignaled_cqe;
 	return 0;
 }
@@ -90,7 +87,7 @@ static inline int srp_add_to_batch(struct srp_channel *ch, struct srp_slot *slot
 	unsigned int i;
 
 	/* The key was read without the lock. */
-	if (slot->path == SRP_DATA_BOUNCED &&
+	if (slot->bounced &&
 	    unlikely(ch->bounce.state != SRP_BOUNCE_OPEN || slot->bounce_key != ch->bounce.key))
 		return -EBUSY;
 	if (unlikely(!srp_credits_take(&ch->credits, false)))
@@ -98,12 +95,12 @@ static inline int srp_add_to_batch(struct srp_channel *ch, struct srp_slot *slot
 	slot->state = SRP_SLOT_SENT;
 	slot->batch = ch->batches + 1;
 	ch->unanswered++;
-	ch->bounce.in_use += slot->path == SRP_DATA_BOUNCED;
+	ch->bounce.in_use += slot->bounced;
 	trace_srp_command_send(slot->scmd, slot->tag, slot->mrs_used);
 	for (i = 0; i < slot->mrs_used; i++)
 		srp_chain_add(&ch->registrations, &slot->mrs[i].wr);
 	srp_chain_add(&ch->unposted, &slot->send);
-	if (slot->path != SRP_DATA_MAPPED && likely(srp_may_go_unsignaled(ch))) {
+	if (slot->bounced && likely(srp_may_go_unsignaled(ch))) {
 		slot->send_pending = false;
 		ch->unsignaled.posted++;
 	} else if (slot->send_pending) {
@@ -194,13 +191,25 @@ static inline void srp_finish_all(struct srp_channel *ch, struct srp_slot *slot)
 		wake_up_all(&ch->owner->wait);
 }
 
-static void srp_finish_one(struct srp_channel *ch, struct srp_slot *slot)
+/* Drops the channel's lock, and turns bottom halves on. */
+void srp_unlock_and_finish(struct srp_channel *ch)
 {
-	slot->next = NULL;
-	srp_finish_all(ch, slot);
+	struct srp_slot *finished = ch->finished;
+
+	ch->finished = NULL;
+	spin_unlock_bh(&ch->lock);
+	if (finished)
+		srp_finish_all(ch, finished);
 }
 
-static void srp_invalidate_answered(struct srp_channel *ch)
+static inline void srp_push_slot(struct srp_slot **list, struct srp_slot *slot)
+{
+	slot->next = *list;
+	*list = slot;
+}
+
+/* Needs the channel's lock. */
+void srp_invalidate_answered(struct srp_channel *ch)
 {
 	struct ib_send_wr *wr = NULL;
 	struct srp_slot *slot;
@@ -227,31 +236,20 @@ static void srp_invalidate_answered(struct srp_channel *ch)
  * The CQ may hold more responses, and ib_core does not say which is the last.
  * But what is scheduled from its handler runs straight after, in the same softirq.
  */
-static inline void srp_invalidate_after_pass(struct srp_channel *ch)
+static inline void srp_invalidate_soon(struct srp_channel *ch)
 {
-	if (ch->invalidating || !ch->answered)
+	if (ch->invalidating)
 		return;
-	if (!ch->unanswered) {
-		srp_invalidate_answered(ch);
-	} else if (!ch->after_pass_due) {
-		ch->after_pass_due = true;
-		irq_poll_sched(&ch->after_pass);
+	if (ch->unanswered) {
+		srp_schedule_send_pass(ch);
+		return;
 	}
-}
-
-int srp_after_pass(struct irq_poll *poll, int budget)
-{
-	struct srp_channel *ch = container_of(poll, struct srp_channel, after_pass);
-
-	guard(spinlock)(&ch->lock);
-	ch->after_pass_due = false;
-	irq_poll_complete(poll);
 	srp_invalidate_answered(ch);
-	return 0;
+	srp_await_sends(ch);
 }
 
-/* The command has its result. Returns true if the caller is to finish it, outside the lock. */
-static inline bool srp_release(struct srp_channel *ch, struct srp_slot *slot)
+/* The command has its result. The caller has to finish ch->finished. */
+static inline void srp_release(struct srp_channel *ch, struct srp_slot *slot)
 {
 	lockdep_assert_held(&ch->lock);
 	/* Pairs with srp_post_batch(): a target can answer what we have not finished posting. */
@@ -259,31 +257,43 @@ static inline bool srp_release(struct srp_channel *ch, struct srp_slot *slot)
 		srp_channel_finish_posting(ch);
 	slot->state = SRP_SLOT_ANSWERED;
 	ch->unanswered--;
-	if (slot->path == SRP_DATA_BOUNCED)
+	if (slot->bounced)
 		srp_bounce_put(ch, slot);
-	if (!slot->mrs_used)
-		return !slot->send_pending;
-	slot->next = ch->answered;
-	ch->answered = slot;
-	return false;
+	if (slot->send_pending) {
+		ch->awaited++;
+		srp_poll_sends(ch);
+		srp_await_sends(ch);
+	} else if (slot->mrs_used) {
+		srp_push_slot(&ch->answered, slot);
+		srp_invalidate_soon(ch);
+	} else {
+		srp_push_slot(&ch->finished, slot);
+	}
 }
 
-/* End a command without the target's answer. Called with the lock held, and may drop it. */
+/* End a command without the target's answer. Drops the lock, and takes it again. */
 void srp_command_cancel(struct srp_channel *ch, struct srp_slot *slot, int result)
 {
 	slot->scmd->result = result;
-	if (!srp_release(ch, slot)) {
-		srp_invalidate_answered(ch);
-		return;
-	}
-	spin_unlock_bh(&ch->lock);
-	srp_finish_one(ch, slot);
+	srp_release(ch, slot);
+	srp_unlock_and_finish(ch);
 	spin_lock_bh(&ch->lock);
+}
+
+/* Whether a channel that gets no new commands has completed all that it had. */
+bool srp_channel_is_idle(const struct srp_channel *ch)
+{
+	const struct srp_slot *slot;
+
+	for (slot = ch->slots; slot < ch->slots + ch->limits.queue_size; slot++)
+		if (READ_ONCE(slot->state) != SRP_SLOT_FREE)
+			return false;
+	return true;
 }
 
 /**
  * srp_channel_cancel_all() - complete the commands that a stopped channel still has
- * @ch: every QP of its PD is stopped, and no handler of its completions still runs
+ * @ch: idle; or stopped, and no handler of its completions still runs
  */
 void srp_channel_cancel_all(struct srp_channel *ch)
 {
@@ -295,7 +305,8 @@ void srp_channel_cancel_all(struct srp_channel *ch)
 		if (slot->state == SRP_SLOT_SENT)
 			slot->scmd->result = SRP_UNANSWERED;
 		slot->mrs_stale = slot->mrs_used;
-		srp_finish_one(ch, slot);
+		scoped_guard(rcu)
+			srp_finish(ch, slot);
 		cond_resched();
 	}
 }
@@ -303,16 +314,15 @@ void srp_channel_cancel_all(struct srp_channel *ch)
 void srp_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct srp_channel *ch = cq->cq_context;
-	struct srp_slot *finished;
+	struct srp_slot *slot;
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	scoped_guard(spinlock_bh, &ch->lock) {
-		finished = ch->invalidating;
-		ch->invalidating = NULL;
-		srp_invalidate_after_pass(ch);
+	while ((slot = ch->invalidating)) {
+		ch->invalidating = slot->next;
+		srp_push_slot(&ch->finished, slot);
 	}
-	srp_finish_all(ch, finished);
+	srp_invalidate_answered(ch);
 }
 
 /* This SEND has completed, and so have all before it. */
@@ -320,23 +330,20 @@ void srp_send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct srp_slot *last = container_of(wc->wr_cqe, struct srp_slot, send_cqe);
 	struct srp_channel *ch = cq->cq_context;
-	struct srp_slot *slot, *finished = NULL;
+	struct srp_slot *slot;
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	scoped_guard(spinlock_bh, &ch->lock) {
-		do {
-			slot = list_first_entry(&ch->sending, struct srp_slot, sending_entry);
-			list_del(&slot->sending_entry);
-			slot->send_pending = false;
-			if (slot->state == SRP_SLOT_ANSWERED) {
-				slot->next = finished;
-				finished = slot;
-			}
-		} while (slot != last);
-		ch->unsignaled.reaped = last->unsignaled_before;
-	}
-	srp_finish_all(ch, finished);
+	do {
+		slot = list_first_entry(&ch->sending, struct srp_slot, sending_entry);
+		list_del(&slot->sending_entry);
+		slot->send_pending = false;
+		if (slot->state == SRP_SLOT_ANSWERED) {
+			ch->awaited--;
+			srp_push_slot(&ch->finished, slot);
+		}
+	} while (slot != last);
+	ch->unsignaled.reaped = last->unsignaled_before;
 }
 
 /* The midlayer asks again for the residual of a good read or write, with no limit. */
@@ -370,9 +377,7 @@ static noinline_for_stack void srp_store_result(struct srp_channel *ch, struct s
 			       result.sense_len, 0);
 }
 
-/* Returns the slot to finish, if any. */
-static struct srp_slot *srp_handle_response(struct srp_channel *ch, const struct srp_rsp *rsp,
-					    u32 len)
+static void srp_handle_response(struct srp_channel *ch, const struct srp_rsp *rsp, u32 len)
 {
 	u32 index = blk_mq_unique_tag_to_tag(rsp->tag);
 	struct srp_slot *slot = index < ch->limits.queue_size ? &ch->slots[index] : NULL;
@@ -380,7 +385,7 @@ static struct srp_slot *srp_handle_response(struct srp_channel *ch, const struct
 	srp_credits_add(&ch->credits, rsp->req_lim_delta);
 	if (unlikely(!slot || slot->state != SRP_SLOT_SENT || slot->tag != rsp->tag)) {
 		srp_warn_limited(ch->owner, "ignored a response with unknown tag %#llx", rsp->tag);
-		return NULL;
+		return;
 	}
 	if (likely(!rsp->flags)) {
 		slot->scmd->result = rsp->status;
@@ -388,12 +393,8 @@ static struct srp_slot *srp_handle_response(struct srp_channel *ch, const struct
 	} else {
 		srp_store_result(ch, slot->scmd, rsp, len);
 	}
-	if (slot->path == SRP_DATA_BOUNCED && unlikely(!srp_bounce_copy_out(ch, slot)))
-		return NULL;
-	if (srp_release(ch, slot))
-		return slot;
-	srp_invalidate_after_pass(ch);
-	return NULL;
+	if (!slot->bounced || likely(srp_bounce_copy_out(ch, slot)))
+		srp_release(ch, slot);
 }
 
 static void srp_repost_recv(struct srp_channel *ch, struct srp_recv *recv)
@@ -411,29 +412,24 @@ static void srp_repost_recv(struct srp_channel *ch, struct srp_recv *recv)
 		srp_channel_fail(ch, "cannot post a receive: error %d", err);
 }
 
-/* Returns the slot to finish, if any. */
-static __always_inline struct srp_slot *srp_handle_iu(struct srp_channel *ch, struct srp_recv *recv,
-						      u32 len)
+static __always_inline void srp_handle_iu(struct srp_channel *ch, struct srp_recv *recv, u32 len)
 {
 	const struct srp_rsp *rsp = recv->data;
-	struct srp_slot *finished = NULL;
 
 	ch->received++;
 	if (likely(len >= sizeof(*rsp) && rsp->opcode == SRP_RSP &&
 		   !(rsp->tag & SRP_TAG_TMF)))
-		finished = srp_handle_response(ch, rsp, len);
+		srp_handle_response(ch, rsp, len);
 	else
 		srp_control_received(ch, rsp, len);
 	ib_dma_sync_single_for_device(ch->device, recv->sges[0].addr, len, DMA_FROM_DEVICE);
 	srp_repost_recv(ch, recv);
-	return finished;
 }
 
 void srp_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct srp_recv *recv = container_of(wc->wr_cqe, struct srp_recv, cqe);
 	struct srp_channel *ch = cq->cq_context;
-	struct srp_slot *finished = NULL;
 	u32 len = min(wc->byte_len, recv->sges[0].length);
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
@@ -441,16 +437,14 @@ void srp_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 	ib_dma_sync_single_for_cpu(ch->device, recv->sges[0].addr, len, DMA_FROM_DEVICE);
-	scoped_guard(spinlock_bh, &ch->lock) {
-		if (likely(ch->state == SRP_CHANNEL_OPEN)) {
-			finished = srp_handle_iu(ch, recv, len);
-		} else if (ch->state == SRP_CHANNEL_OPENING) {
-			recv->early_len = len;
-			ch->received++;
-		}
+	spin_lock_bh(&ch->lock);
+	if (likely(ch->state == SRP_CHANNEL_OPEN)) {
+		srp_handle_iu(ch, recv, len);
+	} else if (ch->state == SRP_CHANNEL_OPENING) {
+		recv->early_len = len;
+		ch->received++;
 	}
-	if (finished)
-		srp_finish_one(ch, finished);
+	srp_unlock_and_finish(ch);
 }
 
 /* The login is done: take its credits, and read what the target has sent since. */

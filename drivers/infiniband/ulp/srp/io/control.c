@@ -11,7 +11,6 @@ static struct srp_control *srp_send_control(struct srp_channel *ch, const void *
 	struct ib_sge sge = { .length = len, .lkey = ch->lkey };
 	struct ib_send_wr wr = {
 		.opcode = IB_WR_SEND,
-		.send_flags = IB_SEND_SIGNALED,
 		.sg_list = &sge,
 		.num_sge = 1,
 	};
@@ -30,8 +29,7 @@ static struct srp_control *srp_send_control(struct srp_channel *ch, const void *
 	ib_dma_sync_single_for_device(ch->device, control->iu.dma, len, DMA_TO_DEVICE);
 	sge.addr = control->iu.dma;
 	wr.wr_cqe = &control->cqe;
-	srp_chain_add(&ch->unposted, &wr);
-	srp_channel_post(ch);
+	srp_channel_post_awaited(ch, &wr);
 	return control;
 }
 
@@ -42,7 +40,7 @@ void srp_control_sent(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	guard(spinlock_bh)(&ch->lock);
+	ch->awaited--;
 	control->busy = false;
 	if (control == ch->keepalive.unacked) {
 		WRITE_ONCE(ch->keepalive.unacked, NULL);
@@ -143,6 +141,8 @@ void srp_control_received(struct srp_channel *ch, const void *iu, u32 len)
 		reply.opcode = SRP_AER_RSP;
 	}
 	reply.tag = head->tag;
+	/* Earlier replies may have completed since this pass over the receives began. */
+	srp_poll_sends(ch);
 	srp_send_control(ch, &reply, sizeof(reply));
 	/* A login may be waiting for these credits. */
 	wake_up_all(&ch->owner->wait);

@@ -83,7 +83,7 @@ static void srp_internal_sent(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (!srp_completion_ok(ch, wc))
 		return;
-	guard(spinlock_bh)(&ch->lock);
+	ch->awaited--;
 	slot->send_pending = false;
 	srp_internal_end_if_over(ch, slot);
 }
@@ -206,7 +206,6 @@ static void srp_internal_post(struct srp_channel *ch, struct srp_internal_slot *
 	struct ib_sge sge = { .addr = iu.dma, .lkey = ch->lkey };
 	struct ib_send_wr wr = {
 		.opcode = IB_WR_SEND,
-		.send_flags = IB_SEND_SIGNALED,
 		.wr_cqe = &slot->cqe,
 		.sg_list = &sge,
 		.num_sge = 1,
@@ -215,8 +214,7 @@ static void srp_internal_post(struct srp_channel *ch, struct srp_internal_slot *
 	ib_dma_sync_single_for_cpu(ch->device, iu.dma, SRP_MIN_IU_LEN, DMA_TO_DEVICE);
 	sge.length = srp_internal_build(ch, slot, iu.data);
 	ib_dma_sync_single_for_device(ch->device, iu.dma, SRP_MIN_IU_LEN, DMA_TO_DEVICE);
-	srp_chain_add(&ch->unposted, &wr);
-	srp_channel_post(ch);
+	srp_channel_post_awaited(ch, &wr);
 }
 
 /**

@@ -47,7 +47,7 @@ struct srp_limits {
 	u32 mrs;		/* the same, plus one for the descriptor table if needed */
 	u32 list_pages;		/* of a page list, tried before a list with gaps; or 0 */
 
-	u32 copy_len;		/* of the longest command whose data is copied */
+	u32 copy_len;		/* of the longest read that goes through a bounce buffer */
 	u32 bounce_slots;	/* the slots that have a bounce buffer */
 	u32 unsignaled_sends;
 
@@ -211,16 +211,10 @@ enum srp_slot_state {
 	SRP_SLOT_ANSWERED,	/* has its result, and waits for the HCA to let go of its memory */
 };
 
-enum srp_data_path {
-	SRP_DATA_MAPPED,	/* the HCA reaches the caller's memory, if there is any */
-	SRP_DATA_IN_IU,		/* a write, copied into the IU */
-	SRP_DATA_BOUNCED,	/* a read, copied out of the slot's bounce buffer */
-};
-
 /* All that one command needs, found by its blk-mq tag. */
 struct srp_slot {
 	enum srp_slot_state state;
-	enum srp_data_path path;
+	bool bounced;		/* a read that is copied out of @bounce */
 	u8 mrs_used;
 	u8 mrs_stale;		/* the MRs that may have been valid when the connection ended */
 	bool send_pending;	/* tracked only without MRs: an invalidation follows the SEND */
@@ -286,6 +280,11 @@ enum srp_channel_state {
 	SRP_CHANNEL_STOPPED,	/* the QP is in the error state, or about to be */
 };
 
+enum srp_queue {
+	SRP_SEND_QUEUE,
+	SRP_RECV_QUEUE,
+};
+
 struct srp_channel {
 	/*
 	 * Guards every field down to the next comment, and the state of the slots, controls and
@@ -308,7 +307,9 @@ struct srp_channel {
 	u32 unanswered;			/* slots in state SENT */
 	struct srp_slot *answered;	/* to be invalidated next */
 	struct srp_slot *invalidating;
-	bool after_pass_due;
+	u32 awaited;			/* other send completions that somebody waits for */
+	struct srp_slot *finished;	/* to be completed by whoever drops the lock */
+	struct ib_wc wcs[4];		/* of the send CQ */
 	struct ib_recv_wr *spent_recvs;
 	u32 spent_count;
 	u32 received;			/* IUs so far, as a sign of life */
@@ -328,17 +329,16 @@ struct srp_channel {
 	u32 batches_posted;
 
 	/* Set up by each login, and constant after it. */
-	struct ib_cq *cq;
+	struct ib_cq *recv_cq, *send_cq;
 	struct ib_qp *qp;
 	bool shared;			/* by several hardware queues, whose tags collide */
-	u32 max_inline;
 	struct srp_grant grant;
 	struct srp_limits limits;
 
 	/* Outlive the connection. */
 	struct srp_owner *owner;
 	struct ib_device *device;
-	struct ib_pd *pd;
+	struct ib_pd *pd;		/* our own, so that our keys work on no other QP */
 	u32 port;
 	int node;			/* of the CPUs that use the channel */
 	u32 comp_vector;
@@ -350,27 +350,24 @@ struct srp_channel {
 	struct ib_reg_wr *mrs;
 	struct srp_recv *recvs;
 	u32 recv_count, recv_len;
-	u32 iu_data_len;		/* that a slot's IU has room for */
 	struct srp_internal_slots *internal;	/* the first channel only */
 	struct srp_control controls[SRP_CONTROL_IUS];
 	struct srp_ring command_ring, control_ring, recv_ring, recv_rest;
 	struct ib_cqe unsignaled_cqe, invalidated_cqe, drained_cqe;
-	struct irq_poll after_pass;	/* runs once the CQ has been emptied */
+	struct irq_poll send_pass;	/* disabled unless there is a QP, and interrupts */
 	struct delayed_work commit_work;
 
 	/* For sleepers. Each is set before the owner's queue is woken or waited on. */
 	bool watched;			/* an error handler waits for slots */
 	bool receiving;			/* the QP has to be drained */
-	bool cq_broken;
-	atomic_t undrained;		/* of the QP's two queues */
+	unsigned long undrained, broken;	/* bits of enum srp_queue; broken: its CQ is */
 
 	/* A polled CQ has many callers, and completions must be handled in order. */
 	spinlock_t poll_lock;
 };
 
-/* What is dear to make, and so outlives a session: the PD, and each channel's rings and MRs. */
+/* What is dear to make, and so outlives a session: each channel's PD, rings and MRs. */
 struct srp_pool {
-	struct ib_pd *pd;		/* our own, so that no other target can use our rkeys */
 	/* One channel for each hardware queue. Polled ones come last. */
 	unsigned int count, polled;
 	struct srp_channel *channels[];
@@ -408,9 +405,39 @@ static inline u32 srp_channel_receives(const struct srp_channel *ch)
 	return ch->limits.recv_depth + (ch->internal ? SRP_INTERNAL_SLOTS : 0);
 }
 
-/* channel.c */
+/* send.c */
 extern struct workqueue_struct *srp_timer_wq;
 
+void srp_channel_commit(struct srp_channel *ch);
+void srp_channel_commit_later(struct srp_channel *ch);
+/* The next six need the channel's lock. */
+void srp_poll_sends(struct srp_channel *ch);
+void srp_await_sends(struct srp_channel *ch);
+void srp_channel_post(struct srp_channel *ch);
+void srp_channel_post_awaited(struct srp_channel *ch, struct ib_send_wr *wr);
+void srp_channel_post_and_unlock(struct srp_channel *ch);
+void srp_channel_finish_posting(struct srp_channel *ch);
+
+static inline void srp_schedule_send_pass(struct srp_channel *ch)
+{
+	irq_poll_sched(&ch->send_pass);
+}
+
+/* A channel that is not open awaits its drain. */
+static inline bool srp_awaits_sends(const struct srp_channel *ch)
+{
+	return READ_ONCE(ch->awaited) || READ_ONCE(ch->invalidating) || !srp_channel_is_open(ch);
+}
+
+/* poll.c */
+void srp_send_pass_init(struct srp_channel *ch);
+void srp_send_pass_start(struct srp_channel *ch);
+void srp_send_pass_stop(struct srp_channel *ch);
+void srp_send_interrupt(struct ib_cq *cq, void *context);
+bool srp_channel_reap(struct srp_channel *ch);
+int srp_channel_poll(struct srp_channel *ch);
+
+/* channel.c */
 void srp_channel_init(struct srp_channel *ch);
 int srp_channel_open(struct srp_channel *ch,
 		     struct ib_qp *(*create_qp)(struct ib_qp_init_attr *attr, void *context),
@@ -418,14 +445,10 @@ int srp_channel_open(struct srp_channel *ch,
 int srp_channel_stop(struct srp_channel *ch);
 void srp_channel_drain(struct srp_channel *ch, unsigned long stopped_at);
 void srp_channel_close(struct srp_channel *ch);
-void srp_channel_post(struct srp_channel *ch);
-void srp_channel_post_and_unlock(struct srp_channel *ch);
-void srp_channel_finish_posting(struct srp_channel *ch);
-void srp_channel_commit(struct srp_channel *ch);
-void srp_channel_commit_later(struct srp_channel *ch);
-int srp_channel_poll(struct srp_channel *ch);
 bool srp_channel_wait(struct srp_channel *ch, bool (*check)(const void *), const void *what,
 		      unsigned long deadline);
+
+/* owner.c */
 __printf(2, 3) void srp_channel_fail(struct srp_channel *ch, const char *format, ...);
 void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc);
 
@@ -452,11 +475,13 @@ void srp_channel_retire(struct srp_channel *ch);
 int srp_channel_start(struct srp_channel *ch);
 int srp_command_submit(struct srp_channel *ch, struct scsi_cmnd *scmd, u32 unique_tag);
 void srp_command_cancel(struct srp_channel *ch, struct srp_slot *slot, int result);
+bool srp_channel_is_idle(const struct srp_channel *ch);
 void srp_channel_cancel_all(struct srp_channel *ch);
 void srp_recv_done(struct ib_cq *cq, struct ib_wc *wc);
 void srp_send_done(struct ib_cq *cq, struct ib_wc *wc);
 void srp_inv_done(struct ib_cq *cq, struct ib_wc *wc);
-int srp_after_pass(struct irq_poll *poll, int budget);
+void srp_invalidate_answered(struct srp_channel *ch);
+void srp_unlock_and_finish(struct srp_channel *ch);
 
 /* map.c */
 int srp_map_command(struct srp_channel *ch, struct srp_slot *slot);

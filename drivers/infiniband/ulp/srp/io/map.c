@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Showing a command's memory to the target: copied, immediate, registered or by global rkey. */
+/* Showing a command's memory to the target: bounced, immediate, registered or by global rkey. */
 #include "io.h"
 
 /* Segments of this length on average make a far shorter list than their pages do. */
@@ -136,27 +136,12 @@ static int srp_map_sg(struct srp_channel *ch, struct srp_slot *slot, int nents)
 	return count < 0 ? count : srp_map_table(ch, slot, count, write);
 }
 
-/* Returns the length of the IU, or 0 if the command is not one to copy. */
-static u32 srp_map_copy(struct srp_channel *ch, struct srp_slot *slot)
+/* Other callers may count on bytes that a target leaves alone, or does not count. */
+static bool srp_may_bounce(const struct srp_channel *ch, struct scsi_cmnd *scmd)
 {
-	struct scsi_cmnd *scmd = slot->scmd;
-	struct srp_cmd *cmd = slot->iu.data;
-	u32 len = scsi_bufflen(scmd);
-
-	if (scmd->sc_data_direction == DMA_TO_DEVICE) {
-		if (len > min(ch->iu_data_len, ch->grant.max_imm_len))
-			return 0;
-		scsi_sg_copy_to_buffer(scmd, srp_cmd_table(cmd), len);
-		slot->path = SRP_DATA_IN_IU;
-		return srp_describe_immediate(cmd, len) + len;
-	}
-	/* Other callers may count on bytes that a target leaves alone, or does not count. */
-	if (req_op(scsi_cmd_to_rq(scmd)) != REQ_OP_READ ||
-	    scmd->submitter != SUBMITTED_BY_BLOCK_LAYER ||
-	    !srp_bounce_describe(ch, slot, srp_cmd_table(cmd)))
-		return 0;
-	slot->path = SRP_DATA_BOUNCED;
-	return srp_describe_direct(cmd, false);
+	return scsi_bufflen(scmd) <= ch->limits.copy_len &&
+	       req_op(scsi_cmd_to_rq(scmd)) == REQ_OP_READ &&
+	       scmd->submitter == SUBMITTED_BY_BLOCK_LAYER;
 }
 
 /**
@@ -173,16 +158,17 @@ int srp_map_command(struct srp_channel *ch, struct srp_slot *slot)
 	enum dma_data_direction direction = scmd->sc_data_direction;
 	int nents, len;
 
-	slot->path = SRP_DATA_MAPPED;
+	slot->bounced = false;
 	slot->mrs_used = 0;
 	slot->send.num_sge = 1;
 	if (!scsi_sg_count(scmd) || direction == DMA_NONE)
 		return sizeof(struct srp_cmd);
 	if (unlikely(direction == DMA_BIDIRECTIONAL))
 		return -EINVAL;
-	len = scsi_bufflen(scmd) <= ch->limits.copy_len ? srp_map_copy(ch, slot) : 0;
-	if (len)
-		return len;
+	slot->bounced = srp_may_bounce(ch, scmd) &&
+			srp_bounce_describe(ch, slot, srp_cmd_table(slot->iu.data));
+	if (slot->bounced)
+		return srp_describe_direct(slot->iu.data, false);
 	nents = ib_dma_map_sg(ch->device, scsi_sglist(scmd), scsi_sg_count(scmd), direction);
 	if (unlikely(!nents))
 		return -ENOMEM;

@@ -2,6 +2,7 @@
 #include "io.h"
 
 #define SRP_CAUSE_WAIT_MS	20
+#define CAUSE_LEN		80
 
 /* Before each login, when no channel has a connection. */
 void srp_owner_reset(struct srp_owner *owner)
@@ -23,6 +24,38 @@ void srp_owner_fail(struct srp_owner *owner, enum srp_loss loss, const char *why
 	if (cmpxchg(&owner->loss, SRP_LOSS_NONE, loss) == SRP_LOSS_NONE)
 		owner->failed(owner);
 	wake_up_all(&owner->wait);
+}
+
+static void srp_report_failure(struct srp_channel *ch, const char *why)
+{
+	enum srp_channel_state state = cmpxchg(&ch->state, SRP_CHANNEL_OPENING, SRP_CHANNEL_IDLE);
+
+	/* Until the channel is open only its login fails, which may have other places to try. */
+	if (state == SRP_CHANNEL_OPEN || state == SRP_CHANNEL_STOPPED)
+		srp_owner_fail(ch->owner, SRP_LOSS_REPORTED, why);
+}
+
+/* The connection is over. For any context. */
+void srp_channel_fail(struct srp_channel *ch, const char *format, ...)
+{
+	char why[CAUSE_LEN];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	srp_report_failure(ch, why);
+}
+
+void srp_completion_failed(struct srp_channel *ch, const struct ib_wc *wc)
+{
+	if (wc->status != IB_WC_WR_FLUSH_ERR) {
+		srp_channel_fail(ch, "work request failed: %s", ib_wc_status_msg(wc->status));
+		return;
+	}
+	srp_report_failure(ch, NULL);
+	/* The cause may be in the send CQ. */
+	srp_schedule_send_pass(ch);
 }
 
 /* Why the session has failed. An HCA can report a flush before the error that caused it. */

@@ -26,16 +26,20 @@ bool srp_session_check_port(struct srp_session *session)
 	return !ib_query_port(ch->device, ch->port, &attr) && attr.state < IB_PORT_ARMED;
 }
 
-static void srp_stop_channels(struct srp_session *session)
+static void srp_stop_channels(struct srp_session *session, bool idle_too)
 {
 	unsigned long stopped_at;
 	unsigned int i;
 
 	/* What breaks from here on is our own doing. */
 	cmpxchg(&session->login->owner->loss, SRP_LOSS_NONE, SRP_LOSS_RESET);
-	for (i = 0; i < session->pool->count; i++)
-		if (srp_session_has(session, i) && srp_channel_stop(session->pool->channels[i]))
+	for (i = 0; i < session->pool->count; i++) {
+		struct srp_channel *ch = session->pool->channels[i];
+
+		if (srp_session_has(session, i) && (idle_too || !srp_channel_is_idle(ch)) &&
+		    srp_channel_stop(ch))
 			srp_conn_close(session->conns[i]);
+	}
 	stopped_at = jiffies;
 	for (i = 0; i < session->pool->count; i++)
 		if (srp_session_has(session, i))
@@ -43,17 +47,17 @@ static void srp_stop_channels(struct srp_session *session)
 }
 
 /**
- * srp_session_stop() - stop every QP, and complete the commands
+ * srp_session_stop() - stop the QPs that have commands, and complete those
  * @session: out of the reach of queuecommand and the error handler, for a grace period of RCU
  *
- * A key works on every QP of its PD, so no command is completed until all QPs have
- * stopped. Nothing is freed here: on an HCA that takes far longer.
+ * Each step of an HCA's firmware delays a fail-over. So idle QPs are left to
+ * srp_session_close(), and nothing is freed here.
  */
 void srp_session_stop(struct srp_session *session)
 {
 	unsigned int i;
 
-	srp_stop_channels(session);
+	srp_stop_channels(session, false);
 	/* If a CQ could not be drained, one of its handlers may still be running. */
 	synchronize_rcu_expedited();
 	for (i = 0; i < session->pool->count; i++)
@@ -74,7 +78,7 @@ void srp_session_close(struct srp_session *session)
 {
 	unsigned int i;
 
-	srp_stop_channels(session);
+	srp_stop_channels(session, true);
 	for (i = 0; i < session->pool->count; i++)
 		srp_drop_conn(session, i);
 	kfree(session->conns);
