@@ -22,6 +22,9 @@ declare -A WORKLOADS=(
 	[read-16k-d1]='rw=randread bs=16k'
 	[read-16k-d32]='rw=randread bs=16k iodepth=32'
 	[write-16k-d32]='rw=randwrite bs=16k iodepth=32'
+	[database-8k]='rw=randrw rwmixread=70 bs=8k iodepth=8 fsync=16'
+	[stream-read-4m]='rw=read bs=4m direct=0 ioengine=psync'
+	[stream-write-4m]='rw=write bs=4m direct=0 ioengine=psync fsync=1'
 	[read-128k]='rw=randread bs=128k iodepth=4 iomem=shmhuge'
 	[write-128k]='rw=randwrite bs=128k iodepth=4 iomem=shmhuge'
 	[read-1m]='rw=randread bs=1m iodepth=2 iomem=shmhuge'
@@ -49,7 +52,7 @@ prepare_buffers() {
 
 # add_job NAME OPTION...: fio keeps what the commands around a job print.
 add_job() {
-	local counters="cat /sys/block/${DISK##*/}/stat"
+	local counters="cat /sys/block/${DISK##*/}/stat /proc/timer_list"
 
 	wanted "$1" || return 0
 	[[ ! -e $SOFTIB ]] || counters+=" $SOFTIB/counters"
@@ -73,7 +76,7 @@ run_jobs() {
 
 	[[ -s /run/jobs ]] || return 0
 	[[ -b $DISK ]] || fail "'$DISK' is not a disk"
-	plain_queue
+	"${TUNE:-plain_queue}"
 	printf '%s\n' '[global]' "filename=$DISK" size=32m direct=1 ioengine=libaio bs=4k thread \
 		norandommap disk_util=0 clocksource=clock_gettime time_based \
 		"runtime=$RUNTIME" "randseed=$RANDOM" "$@" |

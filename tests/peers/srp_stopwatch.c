@@ -130,34 +130,6 @@ static const struct kernel_param_ops report_ops = { .get = get_report };
 module_param_cb(report, &report_ops, NULL, 0444);
 MODULE_PARM_DESC(report, "Nanoseconds so far, by function");
 
-/* As tests/bench/copy.c, with the kernel's functions. The compiler must not put in its own. */
-static int get_copy(char *text, const struct kernel_param *param)
-{
-	static char buffer[SZ_4K], page[SZ_4K];
-	char *from = buffer, *to = page;
-	size_t len = sizeof(page);
-	u64 ns[2];
-	int i, clear;
-
-	for (clear = 0; clear <= 1; clear++) {
-		ns[clear] = -ktime_get_ns();
-		for (i = 0; i < SZ_256; i++) {
-			OPTIMIZER_HIDE_VAR(from);
-			OPTIMIZER_HIDE_VAR(to);
-			OPTIMIZER_HIDE_VAR(len);
-			memcpy(to, from, len);
-			if (clear)
-				memset(from, 0, len);
-		}
-		ns[clear] += ktime_get_ns();
-	}
-	return sysfs_emit(text, "%llu %llu\n", ns[0] / SZ_256, ns[1] / SZ_256);
-}
-
-static const struct kernel_param_ops copy_ops = { .get = get_copy };
-module_param_cb(copy, &copy_ops, NULL, 0444);
-MODULE_PARM_DESC(copy, "Nanoseconds to copy 4 KiB; and to copy and clear them");
-
 static int find_verbs(struct ib_device *device)
 {
 	if (strcmp(dev_name(&device->dev), device_name))

@@ -39,20 +39,13 @@ measure_multipath() {
 }
 
 part_measure() {
-	local polled=() ns
+	local polled=()
 
 	login 1
 	add_workloads "${USUAL[@]}"
 	add_probed read-4k-batch
 	add_probed read-4k-d1
 	run_jobs
-	if [[ $DRIVER == ours ]]; then
-		insmod /run/srp_stopwatch.ko "host=${HOST##*host}"
-		read -ra ns <"$STOPWATCH/copy"
-		sample copy-write ns "${ns[0]}"
-		sample copy-read ns "${ns[1]}"
-		rmmod srp_stopwatch
-	fi
 	measure_multipath
 
 	logout
@@ -62,15 +55,11 @@ part_measure() {
 	run_jobs
 }
 
-part_finish() {
-	local round
+measure_small() {
+	add_workloads {read,write}-4k-{d1,d32,batch} read-16k-{d1,d32}
+	run_jobs
+}
 
-	modprobe scsi_debug delay=0 fake_rw=1 dev_size_mb=32
-	HOST=$(echo /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/scsi_host/host*)
-	wait_for 20 has_disk
-	DRIVER=floor SOFTIB=/nonexistent
-	for ((round = 0; round < ROUNDS; round++)); do
-		add_workloads {read,write}-4k-{d1,d32,batch}
-		run_jobs
-	done
+part_measure_others() {
+	measure_scsi_debug measure_small
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Read the sections, as "KALLSYMS-FILE TITLE..." and then "UNITS" for each, and then the plugin's
+# Read the layers. Then read the sections, as "KALLSYMS-FILE TITLE..." and then "UNITS" for each, and then the plugin's
 # counts, of which every second section is a wanted one. Print instructions per unit of work.
 
 function load_symbols(file,    command, word) {
@@ -13,7 +13,16 @@ function load_symbols(file,    command, word) {
 	close(command)
 }
 
-function count(address, instructions,    low, high, middle, owner) {
+function layer_of(name,    i) {
+	if (!(name in known)) {
+		for (i = 1; name !~ pattern[i]; i++)
+			continue
+		known[name] = layer[i]
+	}
+	return known[name]
+}
+
+function count(address, instructions,    low, high, middle, owner, name) {
 	low = 0
 	high = symbols
 	while (low < high) {
@@ -26,22 +35,27 @@ function count(address, instructions,    low, high, middle, owner) {
 	owner = address < "xffff" ? "[user]" : module[low]
 	spent["all"] += instructions
 	spent[owner] += instructions
+	name = owner == "[user]" ? owner : symbol[low] " " owner
+	spent["LAYER " layer_of(name)] += instructions
 	if (owner != "[user]")
-		spent["  " symbol[low] " " owner] += instructions
+		spent["  " name] += instructions
 }
 
 function print_section(    name, sort) {
 	print "== " title[section]
 	fflush()
-	sort = "sort -rn | head -n 60"
+	sort = "sort -rn | head -n 80"
 	for (name in spent)
 		printf "%10.0f  %s\n", spent[name] / units[section], name | sort
 	close(sort)
 	split("", spent)
 }
 
-NR == FNR && FNR % 2 { kallsyms[++sections] = $1; $1 = ""; title[sections] = substr($0, 2); next }
-NR == FNR { units[sections] = $1; next }
+FNR == 1 { file++ }
+file == 1 && /^#/ { next }
+file == 1 { layer[++layers] = $1; $1 = ""; pattern[layers] = substr($0, 2); next }
+file == 2 && FNR % 2 { kallsyms[++sections] = $1; $1 = ""; title[sections] = substr($0, 2); next }
+file == 2 { units[sections] = $1; next }
 
 $1 == "mark" {
 	if (++marks % 2)

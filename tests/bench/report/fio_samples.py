@@ -2,7 +2,8 @@
 """Usage: fio_samples.py DIR...
 
 Print the samples of fio's runs. Each DIR is named PART.DRIVER.SUFFIX, and has fio's JSON
-and what each job printed before and after it: the disk's statistics and softib's counters.
+and what each job printed before and after it: the disk's statistics, the CPU's idle time
+and softib's counters.
 """
 import json
 import sys
@@ -28,6 +29,10 @@ def read_counters(path: Path) -> Counter[str]:
     for words in map(str.split, path.read_text().splitlines()):
         if words and words[0].isdigit():
             counters["commands"] = int(words[0]) + int(words[4])
+        elif words and words[0] in (".idle_sleeptime", ".iowait_sleeptime"):
+            counters["busy_ns"] -= int(words[2])
+        elif words[:2] == ["now", "at"]:
+            counters["busy_ns"] += int(words[2])
         elif words and words[0].startswith(("softib0", "in_")):
             pairs = (word.split("=") for word in words if "=" in word)
             counters.update({name: int(value) for name, value in pairs})
@@ -53,9 +58,11 @@ def measure_job(job: dict[str, Any], folder: Path) -> Iterator[tuple[str, float]
             yield measure, sides[0]["lat_ns"]["percentile"][key] / 1000
         return
     yield "iops", sum(side["iops"] for side in sides)
+    if "busy_ns" in counted:
+        yield "cpu-per-byte", counted["busy_ns"] / sum(side["io_bytes"] for side in sides)
     if name.startswith("scattered"):
         yield "commands", counted["commands"] / ios
-    if "4k" in name and "completions" in counted:
+    if ("4k" in name or "16k" in name) and "completions" in counted:
         yield from ((measure, counted[key] / ios) for measure, key in COUNTED.items())
 
 

@@ -15,8 +15,9 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-DRIVERS = ("in-tree", "ours", "floor")
-PLOTTED = {"null": "Null target", "srpt": "ib_srpt", "rxe": "ib_srpt on rxe"}
+DRIVERS = ("in-tree", "ours", "nvme", "scsi_debug")
+PLOTTED = {"null": "Null target", "srpt": "ib_srpt", "peers": "ib_srpt on a block device",
+           "rxe": "ib_srpt on rxe"}
 
 Key = tuple[str, str, str]
 Samples = dict[Key, dict[str, list[float]]]
@@ -29,27 +30,6 @@ def read_samples(folder: Path) -> Samples:
         for part, workload, measure, driver, value in map(str.split, path.read_text().splitlines()):
             samples[part, workload, measure][driver].append(float(value))
     return samples
-
-
-def correct_for_copies(samples: Samples) -> None:
-    """Add rows in which a copied command pays the host's time for its copy, not the guest's."""
-    excess = {}
-    for kind in ("read", "write"):
-        if not (cost := samples.get(("null", f"copy-{kind}", "ns"))):
-            return
-        excess[kind] = (statistics.median(cost["ours"]) - statistics.median(cost["floor"])) / 1000
-    excess["mixed"] = 0.7 * excess["read"] + 0.3 * excess["write"]
-    for (part, workload, measure), values in list(samples.items()):
-        if part not in PLOTTED or not (match := re.search("(read|write|mixed)-4k", workload)):
-            continue
-        excess_us = excess[match[1]]
-        if measure == "iops":
-            ours = [1e6 / (1e6 / iops - excess_us) for iops in values["ours"]]
-        elif measure == "median-us":
-            ours = [us - excess_us for us in values["ours"]]
-        else:
-            continue
-        samples[part, workload, f"{measure}-corrected"] = {"in-tree": values["in-tree"], "ours": ours}
 
 
 def judge(row: Row, goals: list[list[str]]) -> None:
@@ -82,8 +62,8 @@ def cell(figures: dict[str, float] | None) -> str:
 
 
 def table(rows: list[Row]) -> str:
-    line = "{:<50} {:>14} {:>14} {:>14} {:>6}  {}\n".format
-    text = line("median (range, as a share of it)", "in-tree", "ours", "floor", "ratio", "goal")
+    line = "{:<50} {:>14} {:>14} {:>14} {:>14} {:>6}  {}\n".format
+    text = line("median (range, as a share of it)", *DRIVERS, "ratio", "goal")
     for row in rows:
         text += line(f"{row['part']} {row['workload']} {row['measure']}",
                      *(cell(row.get(driver)) for driver in DRIVERS),
@@ -98,7 +78,7 @@ def plot(rows: list[Row], path: Path) -> None:
     workloads = list(dict.fromkeys(row["workload"] for row in rows if row["part"] in parts))
     figure = Figure(figsize=(8, 1.5 + 0.3 * len(workloads)), layout="constrained")
     axes = figure.subplots()
-    for part, marker in zip(parts, "os^", strict=False):
+    for part, marker in zip(parts, "osD^", strict=False):
         own = [row for row in rows if row["part"] == part]
         axes.scatter([row["ratio"] for row in own], [workloads.index(row["workload"]) for row in own],
                      marker=marker, label=PLOTTED[part])
@@ -117,7 +97,6 @@ def main() -> None:
     goals_path, folder = map(Path, sys.argv[1:])
     goals = [line.split() for line in goals_path.read_text().splitlines() if line[:1] != "#"]
     samples = read_samples(folder)
-    correct_for_copies(samples)
     rows = [summarize(key, values) for key, values in samples.items()]
     for row in rows:
         judge(row, goals)
