@@ -33,8 +33,8 @@ bool srp_cdb_changes_unit(const u8 *cdb, enum dma_data_direction direction)
 static bool srp_leaves_blocks_alone(u8 opcode)
 {
 	switch (opcode) {
-	case RESERVE:
-	case RELEASE:
+	case SRP_RESERVE_6:
+	case SRP_RELEASE_6:
 	case RESERVE_10:
 	case RELEASE_10:
 	case PERSISTENT_RESERVE_OUT:

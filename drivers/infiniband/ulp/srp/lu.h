@@ -12,6 +12,10 @@
 
 #include "srp.h"
 
+/* Kernels differ in their names for these two opcodes. */
+#define SRP_RESERVE_6		0x16
+#define SRP_RELEASE_6		0x17
+
 #define ASC_INVALID_FIELD	0x24
 #define ASC_NO_SUCH_LUN		0x25
 

@@ -56,7 +56,7 @@ static void srp_cancel_aborted(struct srp_path *carrier, unsigned int generation
 /* The reset has dropped our own RESERVE(6) too. */
 static void srp_reserve_again(struct srp_path *path)
 {
-	struct srp_internal cmd = { .cdb = { RESERVE } };
+	struct srp_internal cmd = { .cdb = { SRP_RESERVE_6 } };
 
 	if (READ_ONCE(path->pr.reserved) &&
 	    srp_path_execute(path, &cmd, path->target->command_timeout) != SAM_STAT_GOOD)

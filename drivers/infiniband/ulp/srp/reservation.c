@@ -66,8 +66,8 @@ int srp_reservation_admit(struct srp_path *path, struct scsi_cmnd *scmd)
 		scmd->result = SAM_STAT_RESERVATION_CONFLICT;
 		return -EIO;
 	}
-	if (opcode == PERSISTENT_RESERVE_OUT || opcode == RESERVE || opcode == RESERVE_10 ||
-	    opcode == RELEASE || opcode == RELEASE_10 || path->pr.conflict)
+	if (opcode == PERSISTENT_RESERVE_OUT || opcode == SRP_RESERVE_6 || opcode == RESERVE_10 ||
+	    opcode == SRP_RELEASE_6 || opcode == RELEASE_10 || path->pr.conflict)
 		srp_cmd_priv(scmd)->request.watched = true;
 	return 0;
 }
@@ -210,9 +210,9 @@ void srp_reservation_observe(struct srp_path *path, struct scsi_cmnd *scmd)
 	guard(spinlock_irqsave)(&lu->lock);
 	if (opcode == PERSISTENT_RESERVE_OUT && !conflict) {
 		srp_observe_pr_out(path, scmd, good);
-	} else if (good && (opcode == RESERVE || opcode == RESERVE_10)) {
+	} else if (good && (opcode == SRP_RESERVE_6 || opcode == RESERVE_10)) {
 		WRITE_ONCE(path->pr.reserved, true);
-	} else if (good && (opcode == RELEASE || opcode == RELEASE_10)) {
+	} else if (good && (opcode == SRP_RELEASE_6 || opcode == RELEASE_10)) {
 		WRITE_ONCE(path->pr.reserved, false);
 	} else if ((good || conflict) && conflict != path->pr.conflict && srp_writes_blocks(scmd)) {
 		path->pr.conflict = conflict;
