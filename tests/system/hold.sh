@@ -21,6 +21,23 @@ test_write_is_held_for_10_s_and_other_io_is_not() {
 	assert_counts 1 0
 }
 
+test_age_of_the_oldest_command_counts_through_a_hold() {
+	local age
+
+	connect "$SERVER"
+	age=/sys/block/${DISK##*/}/device/srp_oldest_command_ms
+	assert_file "$age" 0
+	stall_a_write 9000
+	nap 2
+	get
+	assert_true "$(<"$age") >= 2000 && $(<"$age") < 3000" "age at the target"
+	break_connection
+	nap 3
+	assert_true "$(<"$age") >= 5000 && $(<"$age") < 6500" "age in the hold"
+	wait "$WRITER"
+	assert_file "$age" 0
+}
+
 # This shows that the other cases can fail.
 test_without_grace_and_fence_the_old_write_lands_last() {
 	connect "$SERVER" write_grace_ms=0,write_fence=none

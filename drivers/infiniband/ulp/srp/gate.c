@@ -213,7 +213,7 @@ static bool srp_unanswered(struct srp_path *path, struct scsi_cmnd *scmd)
 	unsigned long grace = msecs_to_jiffies(READ_ONCE(target->options.write_grace_ms));
 	bool lost = !srp_target_has_session(target);
 
-	if (lost) {
+	if (lost && !srp_is_ping(scmd)) {
 		srp_note_waiting_probe(scmd);
 		srp_target_io_waits(target);
 	}

@@ -71,6 +71,12 @@ static inline bool srp_is_path_check(const struct scsi_cmnd *scmd)
 	       (scmd->cmnd[0] == MAINTENANCE_IN && (scmd->cmnd[1] & 0x1f) == MI_REPORT_TARGET_PGS);
 }
 
+/* A monitor's own keep-alive. It does not wait for a session, so an idle host stays idle. */
+static inline bool srp_is_ping(struct scsi_cmnd *scmd)
+{
+	return scmd->cmnd[0] == INQUIRY && !scsi_bufflen(scmd) && !scmd->allowed;
+}
+
 /* Where a write was sent. */
 struct srp_origin {
 	union ib_gid gid;

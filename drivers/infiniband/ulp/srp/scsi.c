@@ -48,6 +48,8 @@ static noinline int srp_queue_without_session(struct srp_target *target, struct 
 	int result = srp_target_is_leaving(target) ? DID_NO_CONNECT << 16 :
 						     srp_chkready(target->rport);
 
+	if (!result && srp_is_ping(scmd))
+		result = DID_TRANSPORT_FAILFAST << 16;
 	srp_note_waiting_probe(scmd);
 	if (result) {
 		scmd->result = result;

@@ -267,9 +267,37 @@ static ssize_t srp_blocks_in_doubt_show(struct device *dev, struct device_attrib
 }
 static DEVICE_ATTR_RO(srp_blocks_in_doubt);
 
+struct srp_oldest_command {
+	const struct scsi_device *sdev;
+	unsigned long allocated_at;
+};
+
+static bool srp_note_if_older(struct scsi_cmnd *scmd, void *data)
+{
+	unsigned long allocated_at = READ_ONCE(scmd->jiffies_at_alloc);
+	struct srp_oldest_command *oldest = data;
+
+	if (READ_ONCE(scmd->device) == oldest->sdev &&
+	    time_before(allocated_at, oldest->allocated_at))
+		oldest->allocated_at = allocated_at;
+	return true;
+}
+
+static ssize_t srp_oldest_command_ms_show(struct device *dev, struct device_attribute *attr,
+					  char *buf)
+{
+	unsigned long now = jiffies;
+	struct srp_oldest_command oldest = { .sdev = to_scsi_device(dev), .allocated_at = now };
+
+	scsi_host_busy_iter(oldest.sdev->host, srp_note_if_older, &oldest);
+	return sysfs_emit(buf, "%u\n", jiffies_to_msecs(now - oldest.allocated_at));
+}
+static DEVICE_ATTR_RO(srp_oldest_command_ms);
+
 static struct attribute *srp_device_attrs[] = {
 	&dev_attr_srp_blocks_in_doubt.attr,
 	&dev_attr_srp_identity.attr,
+	&dev_attr_srp_oldest_command_ms.attr,
 	&dev_attr_srp_refusal.attr,
 	NULL
 };
