@@ -250,6 +250,50 @@ test_lun_whose_swap_another_unit_reports() {
 	assert_swap_is_noticed dd if="$other" of=/dev/null count=1 iflag=direct status=none
 }
 
+# swap_and_report read_disk|write_disk REPORTER: LUN 0 is checked, used and swapped, and the other
+# disk reports that. The check is then too recent to be repeated at once.
+swap_and_report() {
+	serve 2 disk0
+	nap 0.2
+	rescan_unit
+	"$1"
+	serve 2 other1
+	DISK=$2 read_disk
+}
+
+test_reported_swap_stops_reads_and_is_found_without_io() {
+	local other idle
+
+	serve 2 nameless 1
+	connect 2
+	other=$(has_disk 1 && echo "$DISK")
+	for idle in 0 4; do
+		swap_and_report read_disk "$other"
+		nap $idle
+		((idle)) || assert_fails read_disk
+		assert_file "$UNIT/srp_identity" different
+	done
+}
+
+test_reported_swap_stops_a_reset_and_a_flush() {
+	local other action
+
+	serve 2 nameless 1
+	connect 2
+	other=$(has_disk 1 && echo "$DISK")
+	for action in reset flush; do
+		swap_and_report write_disk "$other"
+		fabric log
+		case $action in
+		reset) assert_fails sg_reset --no-esc --device "$DISK" ;;
+		flush) echo 1 >"$HOST/reconnect" || true ;;
+		esac
+		assert_packets 0 from=softib0/1 op=SEND 'data=01.*'
+		assert_packets 0 from=softib0/1 op=SEND "$(cdb 35)"
+		assert_file "$UNIT/srp_identity" different
+	done
+}
+
 test_busy_disk_is_not_asked_again() {
 	connect 2
 	fabric log
@@ -449,6 +493,28 @@ remove_further_luns() {
 	logout_all
 	rm "$tpg"/acls/*/lun_[1-9]*/lun "$tpg"/lun/lun_[1-9]*/disk
 	rmdir "$tpg"/acls/*/lun_[1-9]* "$tpg"/lun/lun_[1-9]*
+}
+
+# LIO reports one new LUN on each of the others.
+test_new_lun_does_not_have_each_unit_asked_for_each_other() {
+	local lun disk disks
+
+	trap remove_further_luns EXIT
+	for ((lun = 1; lun < 16; lun++)); do
+		target_lun "$(gid_of 2)" "$lun"
+	done
+	connect 2
+	has_disk 15
+	disks=("$HOST"/device/target*/*/block/*)
+	nap 4
+	target_lun "$(gid_of 2)" 16
+	fabric log
+	for disk in "${disks[@]##*/}"; do
+		DISK=/dev/$disk read_disk
+	done
+	nap 4
+	assert_packets some from=softib0/1 op=SEND "$(cdb 1201)"
+	assert_true "$(packets from=softib0/1 op=SEND "$(cdb 1201)" | wc -l) <= 4 * 16" INQUIRYs
 }
 
 test_256_units_are_checked_in_half_a_second() {

@@ -60,13 +60,13 @@ static int srp_find_evidence(struct srp_path *path, unsigned long since)
 		if (!srp_is_candidate(path, sibling))
 			continue;
 		guard(spinlock_irqsave)(&sibling->target->lock);
-		if (time_after_eq(sibling->ready_since, since) &&
+		if (!sibling->suspect && time_after_eq(sibling->ready_since, since) &&
 		    jiffies - sibling->ready_at < SRP_EVIDENCE_LIFETIME)
 			return 0;
 		if (!sibling->test_wanted) {
 			sibling->test_wanted = true;
 			sibling->test_wanted_at = jiffies;
-			mod_delayed_work(srp_timer_wq, &sibling->target->path_work, 0);
+			srp_paths_kick(sibling->target);
 		}
 		if (jiffies - sibling->test_wanted_at < SRP_EVIDENCE_WAIT)
 			err = -EINPROGRESS;

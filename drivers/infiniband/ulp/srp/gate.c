@@ -46,7 +46,7 @@ static bool srp_has_waited(const struct srp_path *path, struct scsi_cmnd *scmd,
 static u8 srp_unchecked_status(struct srp_path *path, struct scsi_cmnd *scmd)
 {
 	if (!path->wanted)
-		mod_delayed_work(srp_timer_wq, &path->target->path_work, 0);
+		srp_paths_kick(path->target);
 	path->wanted = true;
 	/* The error handler has a timer of its own. */
 	if (scmd->submitter != SUBMITTED_BY_BLOCK_LAYER)
@@ -110,6 +110,7 @@ static int srp_admit_to_path(struct srp_path *path, struct scsi_cmnd *scmd)
 			srp_path_recheck(path);
 		return 0;
 	}
+	srp_path_heed_suspicion(path);
 	if (writes && srp_path_is_ours(path) && jiffies - path->written_at >= SRP_IDLE_TIME)
 		srp_path_recheck(path);
 	if (!srp_path_is_ours(path)) {

@@ -166,6 +166,7 @@ struct srp_path {
 	bool written;			/* ever, so the write cache may hold data */
 	enum srp_verdict verdict;
 	bool checked;			/* @verdict is still valid */
+	bool suspect;			/* but the LUNs have changed since, so a check is due */
 	bool wanted;			/* a command waits for the check */
 	unsigned int epoch;		/* counts the events that make a verdict invalid */
 	unsigned long unchecked_since, asked_at;
@@ -221,11 +222,21 @@ static inline bool srp_path_is_ours(const struct srp_path *path)
 	return READ_ONCE(path->checked) && !srp_is_foreign(READ_ONCE(path->verdict));
 }
 
+static inline void srp_paths_kick(struct srp_target *target)
+{
+	mod_delayed_work(srp_timer_wq, &target->path_work, 0);
+}
+
+static inline bool srp_path_is_nameless(const struct srp_path *path)
+{
+	return path->verdict == SRP_LU_NAMELESS || path->verdict == SRP_LU_MOVED;
+}
+
 static inline void srp_path_update_gate(struct srp_path *path)
 {
 	lockdep_assert_held(&path->target->lock);
-	WRITE_ONCE(path->open,
-		   path->lu && srp_path_is_ours(path) && !path->attention_count && !path->reprobe);
+	WRITE_ONCE(path->open, path->lu && srp_path_is_ours(path) && !path->suspect &&
+		   !path->attention_count && !path->reprobe);
 }
 
 static inline bool srp_path_must_register(const struct srp_path *path)
@@ -284,6 +295,8 @@ void srp_lu_kick(struct srp_lu *lu);
 void srp_lu_update_gate(struct srp_lu *lu);
 void srp_lu_reconsider(struct srp_lu *lu);
 bool srp_path_is_usable(const struct srp_path *path);
+void srp_path_recheck(struct srp_path *path);
+void srp_path_heed_suspicion(struct srp_path *path);
 void srp_heed_attention(struct srp_target *target, const struct scsi_sense_hdr *sense);
 struct srp_path *srp_path_get(struct srp_path *path);
 void srp_path_put(struct srp_path *path);
@@ -337,7 +350,6 @@ void srp_lus_destroy(void);
 int srp_path_create(struct scsi_device *sdev);
 void srp_path_scanned(struct scsi_device *sdev);
 void srp_path_destroy(struct scsi_device *sdev);
-void srp_path_recheck(struct srp_path *path);
 bool srp_path_await_check(struct scsi_device *sdev);
 void srp_path_accept(struct srp_path *path);
 void srp_path_reprobe(struct scsi_device *sdev);

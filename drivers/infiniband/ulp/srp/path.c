@@ -16,29 +16,6 @@
 /* Too large for a stack. Guarded by srp_lu_mutex. */
 static struct srp_identity srp_seen;
 
-static void srp_paths_kick(struct srp_target *target)
-{
-	mod_delayed_work(srp_timer_wq, &target->path_work, 0);
-}
-
-static bool srp_path_is_nameless(const struct srp_path *path)
-{
-	return path->verdict == SRP_LU_NAMELESS || path->verdict == SRP_LU_MOVED;
-}
-
-/* The verdict is no longer valid, and nor is the answer to an INQUIRY that is on its way. */
-void srp_path_recheck(struct srp_path *path)
-{
-	lockdep_assert_held(&path->target->lock);
-	if (srp_path_is_nameless(path))
-		return;
-	path->epoch++;
-	WRITE_ONCE(path->checked, false);
-	path->unchecked_since = jiffies;
-	srp_path_update_gate(path);
-	srp_paths_kick(path->target);
-}
-
 static void srp_give_verdict(struct srp_path *path, enum srp_verdict verdict)
 {
 	struct srp_target *target = path->target;
@@ -153,7 +130,10 @@ static void srp_inquiry_done(struct srp_internal *cmd)
 	srp_paths_kick(path->target);
 }
 
-/* Returns as srp_internal_send(), -ENOENT if the path needs none, or -ETIME if it is too soon. */
+/*
+ * Returns as srp_internal_send(); -ENOENT if the path needs none; -ETIME if it is too soon; or
+ * -EINPROGRESS if the path is suspect, but nothing waits for it.
+ */
 static int srp_send_inquiry(struct srp_path *path)
 {
 	struct srp_target *target = path->target;
@@ -161,6 +141,9 @@ static int srp_send_inquiry(struct srp_path *path)
 	int err;
 
 	scoped_guard(spinlock_irqsave, &target->lock) {
+		if (path->suspect && jiffies - path->asked_at < SRP_IDLE_TIME && !path->test_wanted)
+			return -EINPROGRESS;
+		srp_path_heed_suspicion(path);
 		test = path->checked;
 		if (path->asking || (test ? !path->test_wanted :
 					    !path->wanted && path->failures >= SRP_UNASKED_TRIES))
@@ -194,11 +177,11 @@ static int srp_send_inquiry(struct srp_path *path)
 	return 0;
 }
 
-/* Returns true if there is more to send after a pause, rather than after an answer. */
-static bool srp_send_inquiries(struct srp_target *target)
+/* Returns the pause after which there is more to send, or 0 if only an answer can bring more. */
+static unsigned long srp_send_inquiries(struct srp_target *target)
 {
 	struct srp_path *path, *next;
-	bool again = false;
+	unsigned long pause = 0;
 	LIST_HEAD(sent);
 	int err = 0;
 
@@ -206,16 +189,23 @@ static bool srp_send_inquiries(struct srp_target *target)
 		err = srp_send_inquiry(path);
 		if (!err)
 			list_move_tail(&path->target_entry, &sent);
-		again |= err && err != -ENOENT;
+		else if (err == -EINPROGRESS)
+			pause = pause ?: HZ;
+		else if (err != -ENOENT)
+			pause = msecs_to_jiffies(SRP_CREDIT_PAUSE_MS);
 		if (err == -EBUSY || err == -EAGAIN)
 			break;
 	}
 	list_splice_tail(&sent, &target->paths);
 	if (err != -EAGAIN)
 		srp_internal_unreserve(target->internal_ch);
-	return again;
+	return pause;
 }
 
+/*
+ * A target reports one change on each of its units, and to ask all of them each time would be
+ * quadratic. So a unit that has just been asked is asked again for its next command, or later.
+ */
 static void srp_heed_lun_change(struct srp_target *target)
 {
 	struct srp_path *path;
@@ -223,8 +213,15 @@ static void srp_heed_lun_change(struct srp_target *target)
 	guard(spinlock_irqsave)(&target->lock);
 	if (!target->luns_changed)
 		return;
-	list_for_each_entry(path, &target->paths, target_entry)
-		srp_path_recheck(path);
+	list_for_each_entry(path, &target->paths, target_entry) {
+		if (srp_path_is_nameless(path))
+			continue;
+		path->suspect = true;
+		srp_path_update_gate(path);
+		/* An answer that is on its way may be older than the change. */
+		if (!path->checked)
+			srp_path_recheck(path);
+	}
 	target->luns_changed = false;
 	atomic_dec(&target->stops);
 }
@@ -233,6 +230,7 @@ void srp_path_work(struct work_struct *work)
 {
 	struct srp_target *target = container_of(work, struct srp_target, path_work.work);
 	struct srp_path *path;
+	unsigned long pause;
 
 	guard(mutex)(&srp_lu_mutex);
 	srp_heed_lun_change(target);
@@ -246,9 +244,9 @@ void srp_path_work(struct work_struct *work)
 		else
 			srp_judge_test(path);
 	}
-	if (target->internal_ch && srp_send_inquiries(target))
-		queue_delayed_work(srp_timer_wq, &target->path_work,
-				   msecs_to_jiffies(SRP_CREDIT_PAUSE_MS));
+	pause = target->internal_ch ? srp_send_inquiries(target) : 0;
+	if (pause)
+		queue_delayed_work(srp_timer_wq, &target->path_work, pause);
 }
 
 /* If sd's probe fails, sd keeps a size of 0, or believes that there is no write cache. */
@@ -397,6 +395,7 @@ static int srp_check_outcome(struct srp_target *target, struct scsi_device *sdev
 	path = sdev->hostdata;
 	if (!path || !READ_ONCE(target->internal_ch))
 		return 0;
+	srp_path_heed_suspicion(path);
 	return path->checked ? srp_path_is_ours(path) : -EINPROGRESS;
 }
 

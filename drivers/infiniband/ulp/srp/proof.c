@@ -273,8 +273,10 @@ static struct srp_path *srp_find_fence(struct srp_lu *lu, bool *wanted)
 		if (time_after(jiffies, holder->fence.since + msecs_to_jiffies(grace_ms)))
 			holder->fence.wanted = false;
 		*wanted |= holder->fence.wanted;
+		if (!srp_fence_is_due(holder, jiffies))
+			continue;
 		list_for_each_entry(carrier, &lu->paths, lu_entry)
-			if (srp_fence_is_due(holder, jiffies) && srp_can_fence(carrier, holder))
+			if (srp_can_fence(carrier, holder))
 				return srp_path_get(carrier);
 	}
 	return NULL;

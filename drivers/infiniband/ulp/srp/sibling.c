@@ -107,6 +107,27 @@ bool srp_read_sense(const struct srp_internal *cmd, struct scsi_sense_hdr *sense
 	       scsi_normalize_sense(cmd->sense, sizeof(cmd->sense), sense);
 }
 
+/* The verdict is no longer valid, and nor is the answer to an INQUIRY that is on its way. */
+void srp_path_recheck(struct srp_path *path)
+{
+	lockdep_assert_held(&path->target->lock);
+	if (srp_path_is_nameless(path))
+		return;
+	path->epoch++;
+	path->suspect = false;
+	WRITE_ONCE(path->checked, false);
+	path->unchecked_since = jiffies;
+	srp_path_update_gate(path);
+	srp_paths_kick(path->target);
+}
+
+/* Call this before anything relies on the verdict of @path. */
+void srp_path_heed_suspicion(struct srp_path *path)
+{
+	if (path->suspect)
+		srp_path_recheck(path);
+}
+
 /*
  * LIO reports a change of LUNs on every unit but the one that was swapped. So all are checked
  * again, and the target takes no command until the path work has closed their gates.
@@ -119,7 +140,7 @@ void srp_heed_attention(struct srp_target *target, const struct scsi_sense_hdr *
 		return;
 	target->luns_changed = true;
 	atomic_inc(&target->stops);
-	mod_delayed_work(srp_timer_wq, &target->path_work, 0);
+	srp_paths_kick(target);
 }
 
 /* If @cmd has met a unit attention, keep that for the midlayer's next command and return true. */
@@ -175,8 +196,11 @@ static int srp_execution_send(struct srp_path *path, struct srp_execution *execu
 	if (list_empty(&path->target_entry) || !target->internal_ch ||
 	    READ_ONCE(target->generation) != generation || !srp_path_is_usable(path))
 		return -ENOTCONN;
-	if (!srp_path_is_ours(path))
-		return -EBUSY;
+	scoped_guard(spinlock_irqsave, &target->lock) {
+		srp_path_heed_suspicion(path);
+		if (target->luns_changed || !srp_path_is_ours(path))
+			return -EBUSY;
+	}
 	err = srp_internal_send(target->internal_ch, &execution->cmd);
 	/* The path work gives up the credit that is now reserved, if we do not come back for it. */
 	if (err == -EAGAIN)
