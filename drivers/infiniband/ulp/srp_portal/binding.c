@@ -46,7 +46,7 @@ static int portal_start_listener(struct portal_binding *binding)
 	err = ib_cm_listen(cm_id, binding->service_id);
 	if (err == -EBUSY)
 		return portal_bind_error(portal, -EADDRINUSE,
-					 "the service ID is taken on %s, by another portal or by a target such as ib_srpt",
+					 "the service ID is taken on %s, by another portal or by a target; if by ib_srpt, unload that until the portal is enabled",
 					 dev_name(&binding->device->dev));
 	if (err)
 		return portal_bind_error(portal, err, "ib_cm refused the service ID: %pe",
@@ -86,7 +86,7 @@ static int portal_start_discovery(struct portal_binding *binding)
 	service = ib_gsi_register_service(binding->device, binding->port, &portal_dm_class, portal);
 	if (service == ERR_PTR(-EADDRINUSE))
 		return portal_bind_error(portal, -EADDRINUSE,
-					 "Device Management is taken on this port, by another portal or by a target; set discovery to 0 to do without");
+					 "Device Management is taken on this port, by another portal or by a target; unload ib_srpt until the portal is enabled, or set discovery to 0");
 	err = PTR_ERR_OR_ZERO(service);
 	if (!err) {
 		binding->discovery = service;

@@ -131,7 +131,7 @@ struct srp_portal {
 	struct list_head node;
 	bool enabled;
 	struct portal_address address;
-	char bind_error[160];			/* why the portal is not listening */
+	char bind_error[224];			/* why the portal is not listening */
 
 	/* Guards the fields down to the blank line. Never held while waiting for the fabric. */
 	struct mutex lock;
