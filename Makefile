@@ -43,7 +43,8 @@ SEEDS ?= 200
 .PHONY: demo check test test-slow test-debug test-7 test-kernels kunit lint
 .PHONY: bench soak differential fuzz coverage
 
-all: modules tools
+# srpctl is quick to build, so a missing library is named first.
+all: headers tools modules
 
 headers:
 	@test -e $(KDIR)/Makefile || { \
@@ -104,6 +105,7 @@ test:
 	@tests/run $(T)
 
 test-slow:
+	@tests/lib/root-disk-dracut
 	@tests/run --slow
 
 test-debug:

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Any saved file of either kind, any name of an address, and any answer to REPORT LUNS. */
+/* Any saved file of either kind, any name of an address, and any answer of a unit. */
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include "base/address.h"
 #include "output/output.h"
 #include "system/luns.h"
+#include "system/scsi.h"
 #include "connection/config.h"
 #include "portal/portal.h"
 
@@ -152,6 +153,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct gid gid;
 
 	REQUIRE(!luns.complete || (luns.count && 8 * (luns.count + 1) <= size));
+	parse_cache_mode(data, size);
+	page_lacks_wwid(data, size, "naa.6001405abc100000");
+	page_lacks_wwid(data, size, text);
 	parse_gid(text, &gid);
 	ip_address(text);
 	if (!parse_config(&config, "input", text, size) && config.count)

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# A guest whose root is a multipath SRP disk, behind a portal in another guest. It boots from
+# A guest whose root is on an SRP disk, behind a portal in another guest. It boots from
 # the images that the manual's commands build, under systemd, udev and multipathd.
 # guests: 2 6.12
-# slow: dracut_with_kernel_arguments boot_with_paths_missing generators_without_a_good_file
-# packages: dracut-core initramfs-tools multipath-tools-boot systemd udev
+# slow: initramfs_tools_on_a_partition_of_one_path host_only_dracut_with_kernel_arguments
+# slow: new_dracut_on_a_partition_of_a_map new_host_only_dracut_on_lvm_over_one_path
+# slow: boot_with_paths_missing generators_without_a_good_file
+# packages: dracut-core fdisk initramfs-tools lvm2 multipath-tools-boot systemd udev
 
 . tests/lib/lab.sh
 . tests/lib/manual.sh
@@ -16,34 +18,59 @@ RELEASE=$(basename "$BUILD"/root/lib/modules/*)
 IMAGE=/boot/initrd.img-$RELEASE
 DRIVERS='virtio_net 9pnet_virtio 9p crc32c_generic ext4'
 CONSOLE=$LAB/initiator/console
+NEW_DRACUT=$CACHE/dracut-forky
+MAP=/dev/disk/by-id/dm-uuid-mpath-$WWID
+# A case may change these two. With the default timers, a path has to be 21 s old to take over.
+PORTS='1 2'
+OPTIONS=,fast_io_fail_tmo=0,reconnect_delay=1
 
-# path PORT: the settings of one, between commas.
+# path PORT: the settings of one, between commas, with $OPTIONS.
 path() {
 	printf %s "port=$(guid_of 0 "$1"),dgid=$(gid_of $FRONT)" ,{id_ext,ioc_guid,service_id}=$SERVICE \
-		,fast_io_fail_tmo=0,dev_loss_tmo=off,reconnect_delay=1,ack_timeout_ms=500,write_grace_ms=1000
+		,ack_timeout_ms=500,write_grace_ms=1000 "$OPTIONS"
 }
 
-# install_host DIR PREFIX: srpctl, and the configuration of a host that uses SRP.
+# install_host DIR PREFIX: srpctl, and the configuration of a host that has the paths of $PORTS.
 install_host() {
+	local port
+
 	make -s -C tools/srpctl BIN="$BUILD/bin" DESTDIR="$1" PREFIX="$2" install
 	mkdir -p "$1/etc/modprobe.d"
-	printf '%s\n' version=1 '[connection one]' "$(path 1)" '[connection two]' "$(path 2)" |
-		tr , '\n' >"$1/etc/srp_connections.conf"
-	blocks multipath 1 | sed "s|/etc/|$1&|" | bash -e
+	echo 'options ib_srp ch_count=1' >"$1/etc/modprobe.d/srp.conf"
+	for port in $PORTS; do
+		printf '%s\n' "[connection port-$port]" "$(path "$port")"
+	done | tr , '\n' | sed '1i version=1' >"$1/etc/srp_connections.conf"
+	[[ $PORTS != 1 ]] || return 0
+	blocks root 2 | sed "s|/etc/|$1&|" | bash -e
+	# As "multipath -a" does, which needs device-mapper.
+	echo "/$WWID/" >"$1/etc/multipath/wwids"
 }
 
+# make_root_disk LAYOUT DEVICE: the root is on the whole "disk", a "partition" or a "volume",
+# which the guest calls DEVICE.
 make_root_disk() {
 	local root=$SCRATCH/root name
 
+	case $1 in
+	disk) OFFSET=0 ;;
+	partition) OFFSET=1 ;;
+	volume) OFFSET=2 ;;
+	esac
+	ROOT=$2
+	rm -rf "$root"
 	install_host "$root" /usr
 	tests/lib/root-disk-image "$root" "$BUILD/root/lib/modules/$RELEASE"
-	echo "/dev/mapper/$WWID / ext4 defaults 0 0" >"$root/etc/fstab"
+	echo "$ROOT / ext4 defaults 0 0" >"$root/etc/fstab"
 	mkdir "$root/lib/systemd/system/srp-restore.service.d"
 	printf '[Service]\nStandardOutput=tty\n' >"$root/lib/systemd/system/srp-restore.service.d/tty.conf"
 	for name in before during after last; do
 		pattern $name >"$root/pattern.$name"
 	done
-	mkfs.ext4 -q -b 4096 -d "$root" "$SCRATCH/pristine" 96M
+	rm -f "$SCRATCH/fs"
+	mkfs.ext4 -q -b 4096 -d "$root" "$SCRATCH/fs" 96M
+	finish "$(<"$SCRATCH/target-up")"
+	dd if="$LAB/target/labels" of="$SCRATCH/disk" conv=notrunc status=none
+	dd if="$SCRATCH/fs" of="$SCRATCH/disk" bs=1M seek="$OFFSET" conv=notrunc status=none
 }
 
 # What the generators need of a kernel, softib in an HCA's place, and settings for small images.
@@ -86,12 +113,11 @@ build_image() {
 }
 
 suite_setup() {
-	truncate -s 96M "$SCRATCH/disk"
+	truncate -s 100M "$SCRATCH/disk"
 	boot target tests/lib/root-disk-guests.sh --disk "$SCRATCH/disk"
 	start_on target target_up
 	echo "$JOB" >"$SCRATCH/target-up"
 	make_build_host
-	make_root_disk
 }
 
 suite_teardown() {
@@ -104,16 +130,41 @@ case_teardown() {
 	assert_kernels_content
 }
 
+case_applies() {
+	[[ $1 != new_* || -d $NEW_DRACUT ]] || { echo "run tests/lib/root-disk-dracut first" && false; }
+}
+
+# The commands that put it in the place of Debian 12's, for build_image.
+new_dracut() {
+	echo "find /usr/lib/dracut -mindepth 1 -maxdepth 2 ! -name modules.d ! -name '*srp' | xargs rm -rf"
+	echo "cp -a $NEW_DRACUT/usr /"
+	# Its images have BusyBox's modprobe, which knows no "install", so a hook has to run that line.
+	cat <<-'END'
+		mkdir -p /etc/dracut/hooks/cmdline
+		sed 's/^install softib //; s/ -i / /' /usr/lib/modprobe.d/softib.conf >/etc/dracut/hooks/cmdline/01.sh
+		echo 'install_items+=" /etc/dracut/hooks/cmdline/01.sh "' >/etc/dracut.conf.d/softib.conf
+	END
+}
+
+# dracut_settings HOST-ONLY [MODULE-TO-OMIT...]: for build_image. This machine's root is not the guest's.
+dracut_settings() {
+	echo 'mount -t sysfs -o ro sysfs /sys && mount -t tmpfs run /run && mkdir /run/udev'
+	echo "echo 'hostonly=$1 hostonly_cmdline=$1 omit_dracutmodules+=\" ${*:2} \"' >/etc/dracut.conf.d/test.conf"
+	echo 'dracut() { command dracut --no-hostonly-default-device "$@"; }'
+}
+
+assert_host_only() {
+	grep -E 'dracut/hostonly-files$' "$SCRATCH/contents"
+	assert_fails grep virtio_scsi.ko "$SCRATCH/contents"
+}
+
 # boot_initiator [KERNEL-ARGUMENT...]
 boot_initiator() {
 	assert_eq "$(grep -o 'lib/modules.*ib_srp.ko' "$SCRATCH/contents")" \
 		"lib/modules/$RELEASE/updates/ib_srp.ko"
-	dd if="$SCRATCH/pristine" of="$SCRATCH/disk" bs=1M conv=notrunc status=none
-	power_on initiator --initrd "$SCRATCH/initrd" \
-		--append "root=/dev/disk/by-id/dm-uuid-mpath-$WWID ro net.ifnames=0 $*"
-	finish "$(<"$SCRATCH/target-up")"
+	power_on initiator --initrd "$SCRATCH/initrd" --append "root=$ROOT ro net.ifnames=0 $*"
 	start_on initiator true
-	(wait_for 200 has_ended "$JOB" && finish "$JOB") || fail "$(tail -n 30 "$CONSOLE")"
+	(wait_for 120 has_ended "$JOB" && finish "$JOB") || fail "$(tail -n 30 "$CONSOLE")"
 }
 
 # With a file that only a clean shutdown saves.
@@ -123,7 +174,7 @@ power_off() {
 	start_on initiator systemctl poweroff
 	wait_for 120 is_off initiator
 	grep 'reboot: Power down' "$CONSOLE"
-	assert_eq "$(grep -c 'host. stays: ' "$CONSOLE")" 2 "hosts that srp-restore left"
+	assert_eq "$(grep -c 'host. stays: ' "$CONSOLE")" "$(wc -w <<<"$PORTS")" "hosts that srp-restore left"
 	on target assert_packets some from=uplink op=SEND
 	on target assert_packets 0 from=uplink cm=DREQ
 }
@@ -131,25 +182,44 @@ power_off() {
 assert_disk_holds() {
 	local name
 
-	assert_eq "$(dumpe2fs -h "$SCRATCH/disk" | grep -cE 'needs_recovery|state: *(not|.*errors)')" \
+	dd if="$SCRATCH/disk" of="$SCRATCH/fs" bs=1M skip="$OFFSET" status=none
+	assert_eq "$(dumpe2fs -h "$SCRATCH/fs" | grep -cE 'needs_recovery|state: *(not|.*errors)')" \
 		0 "signs of a crash"
-	e2fsck -fn "$SCRATCH/disk"
+	e2fsck -fn "$SCRATCH/fs"
 	for name; do
-		debugfs -R "cat $name" "$SCRATCH/disk" | cmp - <(pattern "$name")
+		debugfs -R "cat $name" "$SCRATCH/fs" | cmp - <(pattern "$name")
 	done
 }
 
-# lose_a_cable_and_power_off PORT
-lose_a_cable_and_power_off() {
-	on initiator assert_booted 2
+# survive FAULT...: write to the root before, during and after that command, and shut down.
+survive() {
+	local writer
+
 	on initiator assert_restore_content
 	on initiator write_file before
 	on initiator sync
-	on initiator pull_cable_under_writes "$1"
+	start_on initiator write_until_told
+	writer=$JOB
+	on initiator wait_for 30 test -s /during
+	"$@"
+	touch "$LAB/initiator/enough"
+	finish "$writer"
 	on initiator write_file after
 	on initiator sync
 	power_off
 	assert_disk_holds before during after last
+}
+
+# A target that refuses logins gets no time beyond fast_io_fail_tmo, which is 15 s by default.
+long_outage() {
+	on target refuse_logins_for 25
+}
+
+lose_all_paths_and_then_one() {
+	long_outage
+	grep 'multipath: .*Failing path' "$CONSOLE"
+	on initiator wait_for 60 active_paths_are 2
+	on initiator pull_cable 1
 }
 
 test_hooks_are_idle_without_the_file() {
@@ -165,33 +235,79 @@ test_hooks_are_idle_without_the_file() {
 	dracutsysrootdir=$stage assert_fails check
 }
 
-test_initramfs_tools_with_the_saved_file() {
-	blocks root 1 2 | build_image /usr
+test_initramfs_tools_on_lvm_over_a_map() {
+	make_root_disk volume /dev/mapper/srp-root
+	blocks root 4 5 | build_image /usr
 	boot_initiator
-	lose_a_cable_and_power_off 1
+	on initiator assert_booted "$ROOT" 2 0
+	on initiator assert_map_queues
+	survive on initiator pull_cable 1
 }
 
-test_dracut_with_kernel_arguments() {
+test_initramfs_tools_on_a_partition_of_one_path() {
+	PORTS=1 OPTIONS=''
+	make_root_disk partition "/dev/disk/by-id/scsi-$WWID-part1"
+	blocks root 4 5 | build_image /usr
+	boot_initiator
+	on initiator assert_booted "$ROOT" 1 off
+	survive long_outage
+}
+
+test_host_only_dracut_with_kernel_arguments() {
+	make_root_disk disk "$MAP"
 	{
+		dracut_settings yes lvm
 		echo touch /etc/srp_root.conf
-		blocks root 3
+		blocks root 6
 	} | build_image /usr/local
-	grep etc/modprobe.d/srp-multipath.conf "$SCRATCH/contents"
+	assert_host_only
 	boot_initiator "rd.srp=$(path 1)" "rd.srp=\"$(path 2)\""
-	lose_a_cable_and_power_off 2
+	on initiator assert_booted "$ROOT" 2 0
+	on initiator assert_map_queues
+	survive on initiator pull_cable 2
+}
+
+test_new_dracut_on_a_partition_of_a_map() {
+	OPTIONS=''
+	make_root_disk partition "/dev/disk/by-id/dm-uuid-part1-mpath-$WWID"
+	build_image /usr <<-END
+		$(new_dracut)
+		$(dracut_settings no lvm)
+		$(blocks root 4)
+		$(blocks root 6)
+	END
+	boot_initiator
+	on initiator assert_booted "$ROOT" 2 15
+	on initiator assert_map_queues
+	on initiator assert_file /sys/module/ib_srp/parameters/ch_count 1
+	survive lose_all_paths_and_then_one
+}
+
+test_new_host_only_dracut_on_lvm_over_one_path() {
+	PORTS=1 OPTIONS=''
+	make_root_disk volume /dev/mapper/srp-root
+	build_image /usr <<-END
+		$(new_dracut)
+		$(dracut_settings yes)
+		$(blocks root 4)
+		$(blocks root 6 | sed s/multipath/lvm/)
+	END
+	assert_host_only
+	boot_initiator rd.lvm.lv=srp/root
+	on initiator assert_booted "$ROOT" 1 off
+	survive long_outage
 }
 
 # The second path is in the booted system's file only, and the third leads nowhere.
 test_boot_with_paths_missing() {
-	build_image /usr/local <<-END
-		mkdir -p /etc/multipath
-		echo /$WWID/ >/etc/multipath/wwids
-		$(blocks root 1 2)
-	END
+	OPTIONS+=,dev_loss_tmo=off
+	make_root_disk disk "$MAP"
+	blocks root 4 5 | build_image /usr/local
 	boot_initiator "rd.srp=$(path 1)" "rd.srp=$(path 3)" rd.srp.wait=15
 	grep "there is no local port $(guid_of 0 3)" "$CONSOLE"
 	on initiator wait_for 60 active_paths_are 2
-	lose_a_cable_and_power_off 1
+	on initiator assert_booted "$ROOT" 2 0
+	survive on initiator pull_cable 1
 }
 
 # Without a file an image has no driver or tool of ours, and neither a wrong file nor
@@ -199,7 +315,7 @@ test_boot_with_paths_missing() {
 test_generators_without_a_good_file() {
 	local block command
 
-	for block in 2 3; do
+	for block in 5 6; do
 		command=$(blocks root $block | tail -n 1)
 		build_image /usr <<-END
 			$command

@@ -78,7 +78,7 @@ test_a_failure_keeps_the_root_that_works() {
 }
 
 test_no_other_script_installs_packages() {
-	local apt='apt(-get|_get)? [^|;]*install(?! --download-only)'
+	local apt='apt(-get|_get)? ([^|;]* )?install(?! --download-only)'
 
 	assert_eq "$(grep -rlP "^[^#]*\b(sudo |$apt|dpkg (-i|--install))" \
 		--exclude=root.sh .ci Makefile scripts tests | sort | xargs)" \

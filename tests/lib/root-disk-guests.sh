@@ -10,10 +10,19 @@ FRONT=1 TARGET=2 SM=3
 SERIAL=1234
 WWID=36001405${SERIAL}000000000000000000000
 
+# One partition from 1 MiB on, with a logical volume from 2 MiB on.
+make_volume() {
+	echo 2048 | sfdisk -q /dev/vda
+	vgcreate --driverloaded n -s 1M srp /dev/vda1
+	lvcreate --driverloaded n -an -Zn -l 100%FREE -n root srp
+	dd if=/dev/vda of=/mnt/share/labels bs=1M count=2 status=none
+}
+
 # The guest's disk, behind a portal.
 target_up() {
 	local disk=$LIO/core/iblock_0/root tpg
 
+	make_volume
 	modprobe -a ib_umad ib_uverbs target_core_iblock
 	modprobe softib first=1 hcas=3 uplink=eth0
 	portal_up front $FRONT $TARGET
@@ -32,19 +41,27 @@ active_paths_are() {
 	[[ $(dmsetup status $WWID | grep -o ' [0-9]*:[0-9]* A ' | wc -l) == "$1" ]]
 }
 
-# assert_booted PATHS: on so many, each redirected, and srp-restore has added none.
+# assert_booted ROOT PATHS FAST_IO_FAIL_TMO: on so many paths, each redirected, and srp-restore
+# has added none. No outage would remove them.
 assert_booted() {
-	local hosts=(/sys/class/scsi_host/*) host
+	local hosts=(/sys/class/scsi_host/*) host port
 
 	grep ' / ext4 rw' /proc/mounts
-	assert_eq "$(stat -c %Hd:%Ld /)" "$(dmsetup info -c --noheadings -o major,minor $WWID)" "the root"
-	assert_eq ${#hosts[@]} "$1" hosts
+	assert_eq "$(stat -c %d /)" "$(stat -Lc %r "$1")" "the root"
+	assert_eq ${#hosts[@]} "$2" hosts
 	for host in "${hosts[@]}"; do
 		assert_file "$host/orig_dgid" "$(gid_of $FRONT)"
 		assert_file "$host/dgid" "$(gid_of $TARGET)"
 	done
-	active_paths_are "$1"
-	dmsetup table $WWID | grep queue_if_no_path
+	for port in /sys/class/srp_remote_ports/*; do
+		assert_file "$port/fast_io_fail_tmo" "$3"
+		assert_file "$port/dev_loss_tmo" off
+	done
+}
+
+assert_map_queues() {
+	active_paths_are 2
+	assert_eq "$(multipathd show maps raw format %Q | xargs)" on queueing
 }
 
 assert_restore_content() {
@@ -60,18 +77,21 @@ write_file() {
 	cp "/pattern.$1" "/$1"
 }
 
-# pull_cable_under_writes PORT
-pull_cable_under_writes() {
-	local writer
-
-	rm -f /run/enough
-	until [[ -e /run/enough ]]; do
+# Any error ends this.
+write_until_told() {
+	until [[ -e /mnt/share/enough ]]; do
 		dd if=/pattern.during of=/during bs=64k oflag=direct conv=notrunc status=none
-	done &
-	writer=$!
-	wait_for 30 test -s /during
+	done
+}
+
+pull_cable() {
 	fabric link "softib0/$1" down
 	wait_for 60 active_paths_are 1
-	: >/run/enough
-	wait $writer
+}
+
+# refuse_logins_for SECONDS
+refuse_logins_for() {
+	target_enable "$(gid_of $TARGET)" 0
+	sleep "$1"
+	target_enable "$(gid_of $TARGET)" 1
 }

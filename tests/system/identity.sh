@@ -195,7 +195,7 @@ test_disk_without_an_identity_gets_no_io_after_a_move() {
 	assert_file "$UNIT/srp_identity" moved
 	assert_match "$(<"$UNIT/srp_refusal")" 'has no identity.*write accept to srp_identity'
 	assert_logged 'moved to another target port, and has no identity'
-	assert_match "$(srpctl health || true)" "CRITICAL: $DISK: .*write .accept. to its srp_identity"
+	assert_match "$(srpctl health || true)" "CRITICAL: $DISK: .*write accept to srp_identity"
 	assert_refused "$UNIT/srp_identity" yes 'Invalid argument'
 	printf 'Accept\r\n' >"$UNIT/srp_identity"
 	assert_file "$UNIT/srp_refusal" ''

@@ -1,90 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# srpctl beside passive ports, reservations, and targets or drivers that fail.
+# srpctl's commands beside passive ports, reservations, and targets or drivers that fail.
 # guest stock: --kernel 6.12 --icount
 # packages: jq
 
-. tests/lib/fabric.sh
-. tests/lib/target.sh
-. tests/lib/initiator.sh
-. tests/lib/portal.sh
-. tests/lib/multipath.sh
-. tests/lib/store.sh
-. tests/lib/two-ports.sh
-. tests/lib/srpctl.sh
-
-STORE=$STORES/abc1
-SAVED=/run/saved
-declare -A ALUA=([active]=0 [standby]=2 [unavailable]=3)
-
-# alua TARGET-PORT STATE
-alua() {
-	echo "${ALUA[$2]}" >"$STORE/alua/port$1/alua_access_state"
-}
-
-suite_setup() {
-	local port
-
-	mkdir -p {/var,/etc}/target/{alua,pr}
-	fabric_up 3 profiles=dual-port,dual-port
-	# This keeps ib_srpt off softib0.
-	portal_up p 0 1
-	target_load
-	portals_down
-	store_up abc1 16
-	echo 1 >"$STORE/attrib/emulate_write_cache"
-	for port in 1 2; do
-		store_port abc1 "$(gid_of 1 $port)" "$(path_id $port 1)"
-		mkdir "$STORE/alua/port$port"
-		set_attributes "$STORE/alua/port$port" tg_pt_gp_id=$port alua_access_type=1
-		echo port$port >"$(tpg_of "$(gid_of 1 $port)")/lun/lun_0/alua_tg_pt_gp"
-	done
-	modprobe scsi_dh_alua
-	load_initiator
-	preload srpctl
-}
-
-case_teardown() {
-	alua 1 active
-	alua 2 active
-	multipath_down
-	hang_up
-	rm -rf $SAVED /run/srpctl /var/lib/srpctl
-}
-
-# connect_to TARGET-PORT [ARGUMENT...]
-connect_to() {
-	srpctl connect --port softib0:1 "$(gid_of 1 "$1")" {id_ext,ioc_guid,service_id}="$SERVICE" \
-		"initiator_ext=065100000000020$1" "${@:2}"
-	find_host
-	await_disk
-}
-
-# Sets first and second to their disks.
-two_paths() {
-	connect_to 1
-	first=$DISK
-	connect_to 2
-	second=$DISK
-}
-
-# unmap_lun TARGET-PORT LUN
-unmap_lun() {
-	local tpg
-
-	tpg=$(tpg_of "$(gid_of 1 "$1")")
-	rm "$tpg"/acls/*/"lun_$2/lun" "$tpg/lun/lun_$2/disk"
-	rmdir "$tpg"/acls/*/"lun_$2" "$tpg/lun/lun_$2"
-}
-
-# reserve DISK TYPE
-reserve() {
-	sg_turs "$1" || sg_turs "$1"
-	sg_persist -n --out --register-ignore --param-sark=1 "$1"
-	sg_persist -n --out --reserve --param-rk=1 --prout-type="$2" "$1"
-	# shellcheck disable=SC2064
-	trap "sg_persist -n --out --clear --param-rk=1 $1" EXIT
-}
+. tests/lib/srpctl-stage.sh
 
 test_disconnect_does_not_count_on_a_passive_path() {
 	local first second state
@@ -157,6 +77,217 @@ test_rescan_keeps_what_a_disk_cannot_tell() {
 	assert_disk_is_whole
 }
 
+# The commands that only look, and those of the portal, have no row here.
+CHANGING=(accept connect disconnect forget reconnect rescan restore set stop)
+
+test_each_changing_command_has_its_row() {
+	assert_eq "$(srpctl --help | sed -n 's/^  \([a-z]*\) .*/\1/p' |
+		grep -vxE 'discover|health|list|metrics|portal|report|show' | sort | xargs)" "${CHANGING[*]}"
+}
+
+# change COMMAND: as it might do the most harm to the map of first and second. It may refuse.
+change() {
+	case $1 in
+	accept | forget) srpctl "$1" --all ;;
+	connect) connect_to 2 --port softib0:2 --save -c $SAVED ;;
+	disconnect) srpctl disconnect "$first" ;;
+	reconnect) srpctl reconnect "$second" ;;
+	rescan) srpctl rescan --unattended -c $SAVED && srpctl rescan ;;
+	restore | stop) srpctl "$1" $SAVED ;;
+	set) srpctl set --save -c $SAVED "$second" write_grace_ms=9 ;;
+	esac || (($? != 2))
+}
+
+change_everything() {
+	local command disk
+
+	for command in "${CHANGING[@]}"; do
+		change "$command" 7</dev/dm-0
+		for disk in "$first" "$second"; do
+			DISK=$disk assert_disk_is_whole
+		done
+	done
+}
+
+test_no_command_harms_a_disk_with_a_passive_path() {
+	local first second state
+
+	two_paths --save -c $SAVED
+	multipath_up "$first" "$second"
+	for state in standby unavailable transitioning offline; do
+		alua 2 $state
+		change_everything
+		dd if=/dev/zero of=/dev/dm-0 bs=4k count=1 oflag=direct status=none
+		alua 2 active
+		wait_for 5 sg_turs "$second"
+	done
+	alua 2 non-optimized
+	says 0 Disconnected disconnect "$first"
+	dd if=/dev/zero of=/dev/dm-0 bs=4k count=1 oflag=direct status=none
+}
+
+test_no_command_harms_a_disk_that_another_host_has_reserved() {
+	local first second type
+
+	two_paths --save -c $SAVED
+	multipath_up "$first" "$second"
+	other_host
+	for type in 1 3; do
+		reserve "$OTHER" $type
+		change_everything
+		assert_match "$(sg_persist -n -r "$OTHER")" Key=0x1
+		sg_persist -n --out --clear --param-rk=1 "$OTHER"
+	done
+	trap - EXIT
+	sg_raw "$OTHER" 16 00 00 00 00 00
+	change_everything
+	assert_fails dd if="$first" of=/dev/null bs=4k count=1 iflag=direct status=none
+}
+
+test_stop_refuses_where_it_cannot_see_the_users() {
+	connect_to 1 --save -c $SAVED
+	expect 6 unshare --pid --fork --mount-proc srpctl stop $SAVED
+	assert_match "$err" 'outside this container'
+	hosts_are 1
+	unshare --pid --fork --mount-proc srpctl stop --force $SAVED
+	no_hosts
+}
+
+test_an_unattended_rescan_only_adds_and_grows() {
+	local grown unsaved
+
+	loop_store 10aa
+	target_lun "$(gid_of 1 1)" 1 iblock_0/10aa
+	target_lun "$(gid_of 1 2)" 1 iblock_0/10aa
+	trap 'unmap_lun 2 1; unmap_lun 1 1' EXIT
+	connect_to 2
+	has_disk 1
+	unsaved=$DISK
+	connect_to 1 --save -c $SAVED
+	has_disk 1
+	grown=$DISK
+	says 0 "^$NL$" rescan --unattended -c $SAVED
+	resize_store 10aa 16M
+	target_lun "$(gid_of 1)" 2
+	says 0 "resized .* $grown +8.0 MiB to 16.0 MiB${NL}added +${HOST##*/} +2 [^$NL]*$" \
+		rescan --unattended -c $SAVED
+	assert_file "/sys/block/${unsaved##*/}/size" $((8 << 11))
+	resize_store 10aa 4M
+	unmap_lun 1 2
+	says 0 "^$NL$" rescan --unattended -c $SAVED
+	assert_file "/sys/block/${grown##*/}/size" $((16 << 11))
+	has_disk 2
+}
+
+test_an_unattended_rescan_leaves_a_deleted_unit_out() {
+	target_lun "$(gid_of 1)" 1
+	trap 'unmap_lun 1 1; unmap_lun 1 2' EXIT
+	connect_to 1 --save -c $SAVED
+	has_disk 1
+	srpctl rescan --unattended -c $SAVED
+	echo 1 >"/sys/block/${DISK##*/}/device/delete"
+	target_lun "$(gid_of 1)" 2
+	says 0 "added +${HOST##*/} +2 " rescan --unattended -c $SAVED
+	assert_fails has_disk 1
+	srpctl rescan
+	has_disk 1
+}
+
+# Each rescan freezes the disk's queue.
+test_an_unattended_rescan_tries_only_once_and_never_shrinks() {
+	local checks
+
+	loop_store 10aa
+	target_lun "$(gid_of 1)" 1 iblock_0/10aa
+	trap 'unmap_lun 1 1' EXIT
+	connect_to 1 --save -c $SAVED
+	echo 'temporary write through' | tee "$HOST"/device/target*/*:[01]/scsi_disk/*/cache_type
+	resize_store 10aa 4M
+	fabric log
+	for checks in 1 2 3; do
+		srpctl rescan --unattended -c $SAVED
+	done
+	# Only a rescan asks for the block limits, which are VPD page 0xb0.
+	checks=$(packets from=softib0/1 op=SEND 'data=02.*1201b0.*' | wc -l)
+	assert_true "$checks > 0" "rescans"
+	srpctl rescan --unattended -c $SAVED
+	assert_packets "$checks" from=softib0/1 op=SEND 'data=02.*1201b0.*'
+	has_disk 1
+	assert_file "/sys/block/${DISK##*/}/size" $((8 << 11))
+}
+
+test_only_health_tries_a_reservation_and_not_on_scst() {
+	local mode_select=(from=softib0/1 op=SEND 'data=02.*151000000400.*')
+
+	connect_to 1 --save -c $SAVED
+	reserve "$DISK" 5
+	fabric log
+	srpctl rescan --unattended -c $SAVED
+	assert_packets 0 "${mode_select[@]}"
+	srpctl health -c $SAVED
+	assert_packets 1 "${mode_select[@]}"
+	echo SCST_BIO >/run/vendor
+	mount --bind /run/vendor "/sys/block/${DISK##*/}/device/vendor"
+	srpctl health -c $SAVED
+	umount "/sys/block/${DISK##*/}/device/vendor"
+	assert_packets 1 "${mode_select[@]}"
+}
+
+test_a_map_without_an_active_path_is_not_grown() {
+	local first second
+
+	two_paths
+	multipath_create "0 8 multipath 1 queue_if_no_path 0 1 1 service-time 0 2 0 $first $second"
+	dmsetup message paths 0 fail_path "$first"
+	dmsetup message paths 0 fail_path "$second"
+	says 0 'keeps its size until it has an active path' rescan
+}
+
+# The kernel cannot read the cache mode then, and would never flush.
+test_a_disk_that_was_scanned_under_a_reservation_gets_its_flushes() {
+	other_host
+	reserve "$OTHER" 3
+	connect_to 1 --save -c $SAVED
+	assert_file "/sys/block/${DISK##*/}/queue/write_cache" 'write through'
+	sg_persist -n --out --release --param-rk=1 --prout-type=3 "$OTHER"
+	says 2 "CRITICAL: $DISK: its cache mode at the target was write through" health
+	srpctl rescan --unattended -c $SAVED
+	assert_disk_is_whole
+}
+
+test_accept_and_forget() {
+	local first second
+
+	two_paths
+	says 2 'name a disk, or give --all' forget
+	says 0 'Nothing has changed' accept --all
+	echo 1 >"$RPORT/delete"
+	wait_for 20 hosts_are 1
+	says 0 'Nothing has changed' accept --all
+	says 0 'Nothing has changed' forget "$(gid_of 1 1)"
+	says 3 "'sdzz' names no known disk" forget "$first" sdzz
+	expect 1 srpctl --json health
+	assert_json '[.disks[] | .expected_paths, .usable_paths, .reservation, .paths[].state]' \
+		'[2,1,"none","active","missing"]'
+	expect 0 srpctl --json forget " ${first##*/}"
+	assert_json '[.changed, .paths[].target]' '[true,"fe80::651:0:0:202"]'
+	says 0 OK health
+	srpctl disconnect --all
+	says 0 OK health
+}
+
+test_a_damaged_memory_is_reported_and_kept() {
+	local text
+
+	connect_to 1
+	for text in '' '{"version":1,"paths":[]}' '{"version":2,"paths":{}}' '{"version":1,"pa'; do
+		echo "$text" >/var/lib/srpctl/paths.json
+		says 1 'WARNING: known paths: .*paths.json is damaged' health
+		says 1 'is damaged' accept --all
+		assert_file /var/lib/srpctl/paths.json "$text"
+	done
+}
+
 test_a_pause_is_for_one_extension() {
 	local acl
 
@@ -194,7 +325,7 @@ test_restore_loads_the_driver_once_a_port_is_active() {
 	fabric link softib0/1 down
 	says 4 'port is down' restore --unattended $SAVED
 	absent /sys/module/ib_srp
-	says 1 'WARNING: ib_srp: it is not loaded' health
+	says 2 'CRITICAL: .* is gone.*WARNING: ib_srp: it is not loaded' health
 	fabric link softib0/1 up
 	wait_for 60 all_ports_active
 	says 0 'live +/dev/sd' restore --unattended $SAVED
@@ -221,24 +352,6 @@ test_silent_targets_do_not_hold_up_a_healthy_one() {
 	assert_eq "$(grep -c 'login failed: fe80' /run/err)" 40 "failures that name their cause"
 }
 
-test_health_sees_a_hung_write_beside_reads_that_work() {
-	local writer reader
-
-	connect_to 1
-	store_stall abc1 1 20000
-	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
-	writer=$!
-	wait_for 10 store_has abc1 stalled=1
-	while store_has abc1 stalled=1; do
-		dd if="$DISK" of=/dev/null bs=4k skip=9 count=1 iflag=direct status=none
-		nap 1
-	done &
-	reader=$!
-	says 1 "^${NL}WARNING: $DISK: no write has completed for 5 s[^$NL]*$" health
-	wait "$writer" "$reader"
-	says 0 OK health
-}
-
 test_health_takes_a_slow_disk_for_healthy() {
 	local writer
 
@@ -249,20 +362,6 @@ test_health_takes_a_slow_disk_for_healthy() {
 	wait_for 10 store_has abc1 stalled=1
 	says 0 OK health
 	wait "$writer"
-}
-
-test_health_sees_error_recovery() {
-	local writer
-
-	connect_to 1
-	echo 1 >"/sys/block/${DISK##*/}/device/timeout"
-	store_stall abc1 1 30000
-	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
-	writer=$!
-	wait_for 30 file_is "$HOST/state" recovery
-	says 2 "CRITICAL: ${HOST##*/}: a command has timed out" health
-	wait "$writer" || true
-	wait_for 60 store_has abc1 pending=0
 }
 
 test_health_sees_a_passive_port_and_a_size_of_0() {
@@ -298,11 +397,15 @@ test_a_tape_is_shown_and_watched() {
 	trap 'unmap_lun 1 2' EXIT
 	connect_to 1
 	wait_for 20 test -e /dev/nst1
-	says 0 "live +$DISK /dev/nst1$" list
+	says 0 "live +$DISK /dev/nst1$NL.*/dev/nst1 +[^ ]+ +tape +- +1 of 1" list
+	says 0 'srp_disk_usable_paths\{disk="/dev/nst1",[^}]*type="tape"} 1' metrics
 	says 0 'lun 2 +/dev/nst1, tape, Linux' show nst1
 	says 0 OK health
 	echo offline >/sys/class/scsi_tape/nst1/device/state
 	says 2 'CRITICAL: /dev/nst1: the device is offline' health
+	echo running >/sys/class/scsi_tape/nst1/device/state
+	echo 1 >/sys/class/scsi_tape/nst1/device/delete
+	says 2 'CRITICAL: .* its path from softib0:1 to LUN 2 of .* is gone' health
 }
 
 test_a_saved_connection_remembers_its_disks() {
@@ -316,13 +419,20 @@ test_a_saved_connection_remembers_its_disks() {
 	hang_up
 	srpctl restore $SAVED
 	says 0 OK health -c $SAVED
+	cp $SAVED /etc/srp_connections.conf
+	srpctl disconnect --all
+	rm /etc/srp_connections.conf
 	hang_up
 	unmap_lun 1 1
 	target_lun "$(gid_of 1)" 1 slow_0/abc1
 	says 0 "was $former, and is now another disk" restore $SAVED
 	srpctl restore --unattended $SAVED
 	says 2 "^${NL}CRITICAL: /dev/sd.: this LUN was ${former}[^$NL]*$" health -c $SAVED
-	says 0 "accepted +host[0-9]+ +1 .*$former" rescan
+	srpctl rescan
+	says 0 "$former .* 0 of 1 .* replaced" list
+	find_host
+	has_disk 1
+	says 0 "$DISK +softib0:1 +[^ ]+ +1$" accept "$DISK"
 	says 0 OK health -c $SAVED
 }
 
@@ -336,6 +446,5 @@ test_a_disk_that_has_moved_is_in_question() {
 	mount --bind /run/moved "$attribute"
 	# shellcheck disable=SC2064
 	trap "umount $attribute" EXIT
-	says 2 "CRITICAL: $DISK: it has no identity" health
 	says 1 'is in question' rescan
 }

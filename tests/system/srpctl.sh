@@ -58,6 +58,7 @@ suite_setup() {
 case_teardown() {
 	[[ $(</proc/mounts) != *" /run/disk "* ]] || umount /run/disk
 	logout_all
+	rm -rf /var/lib/srpctl
 	[[ -e /run/changed ]] || return 0
 	rm /run/changed
 	portals_down
@@ -264,7 +265,8 @@ test_connect_explains_a_redirect_cycle() {
 test_list_and_show() {
 	says 0 "^${NL}HOST +PORT +TARGET +REDIRECTED TO +STATE +DISKS$" list
 	login 2
-	says 0 "${HOST##*/} +softib0:1 +$FRONT +$TARGET +live +$DISK$" list
+	says 0 "${HOST##*/} +softib0:1 +$FRONT +$TARGET +live +$DISK$NL" list
+	assert_match "$out" "$DISK +naa.[0-9a-f]+ +32.0 MiB +write through +1 of 1 +0 ms +none +-$"
 	says 0 "dlid +$(lid_of 1)$NL.*redirects +1$NL.*lun 0 +$DISK, 32.0 MiB, LIO-ORG" show "$DISK"
 	says 0 "pkeys +0xffff 0x8001$NL +login +[^$NL]* logged in: $FRONT" show softib0:1
 	expect 0 srpctl --json show
@@ -467,6 +469,17 @@ test_portal_set_up_drain_and_remove() {
 	expect 0 srpctl --json portal list
 	assert_json '[.portals[] | [.name, .rules, (.backends[] | .name + .drain)]]' \
 		'[["back",[],"b0"],["front",[],"one0","two0"]]'
+}
+
+test_portal_forgets_a_group() {
+	will_change_portals
+	srpctl portal backend front b group=red
+	login 2
+	says 2 'that group still has a back end' portal forget front red
+	srpctl portal remove front backend b
+	expect 0 srpctl --json portal forget front red
+	assert_json .changed true
+	assert_file "$PORTALS/front/initiators" ''
 }
 
 test_portal_explains_refusals() {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make [BIN=DIR]   build srpctl, here or in BIN
-# make install     with its manual page, bash completion, systemd units, udev rule
-#                  and hooks for the initramfs
+# make install     with its manual page, bash completion, systemd units, udev rules,
+#                  alert rules and hooks for the initramfs
 
 BIN ?= .
 PREFIX ?= /usr/local
@@ -33,9 +33,11 @@ MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/srpctl.8
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/srpctl
 UNITS := $(notdir $(wildcard dist/*.service dist/*.timer))
 RULE := $(DESTDIR)$(RULESDIR)/91-srpctl.rules
+ALERTS := $(DESTDIR)$(PREFIX)/share/srpctl/alerts.yml
 HELPERS := $(DESTDIR)$(PREFIX)/lib/srpctl
 HOOK := $(DESTDIR)$(INITRAMFSDIR)/hooks/srp
 BOOT_SCRIPT := $(DESTDIR)$(INITRAMFSDIR)/scripts/init-premount/srp
+BOTTOM_SCRIPT := $(DESTDIR)$(INITRAMFSDIR)/scripts/init-bottom/srp
 DRACUT_MODULE := $(DESTDIR)$(DRACUTDIR)/modules.d/95srp
 
 .PHONY: objects check-libraries install uninstall clean
@@ -62,21 +64,25 @@ install: $(BIN)/srpctl
 	install -D -m 644 srpctl.8 $(MANUAL)
 	install -D -m 644 dist/completion.sh $(COMPLETION)
 	install -D -m 644 dist/srpctl.rules $(RULE)
+	install -D -m 644 dist/alerts.yml $(ALERTS)
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(UNITS:%=dist/%)
 	sed -i 's|/usr/sbin/srpctl|$(PREFIX)/sbin/srpctl|' $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
-	install -D -t $(HELPERS) dist/initramfs/check-root dist/initramfs/connect-root
+	install -D -t $(HELPERS) $(addprefix dist/initramfs/,check-root connect-root root-timers)
 	install -D dist/initramfs/initramfs-tools-hook $(HOOK)
 	install -D dist/initramfs/initramfs-tools-script $(BOOT_SCRIPT)
+	install -D dist/initramfs/initramfs-tools-bottom $(BOTTOM_SCRIPT)
 	install -D dist/initramfs/dracut-module.sh $(DRACUT_MODULE)/module-setup.sh
 	install -D dist/initramfs/dracut-job.sh $(DRACUT_MODULE)/srp.sh
+	install -D dist/initramfs/dracut-tried.sh $(DRACUT_MODULE)/srp-tried.sh
+	install -D dist/initramfs/dracut-pivot.sh $(DRACUT_MODULE)/srp-timers.sh
 	sed -i 's|prefix=/usr$$|prefix=$(PREFIX)|' $(HOOK) $(DRACUT_MODULE)/module-setup.sh \
 		$(HELPERS)/check-root
 
 uninstall:
 	@test ! -e $(DESTDIR)/etc/srp_root.conf || { echo "This host may need the driver to boot." \
 		"If it does not, delete /etc/srp_root.conf first." >&2; exit 1; }
-	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(RULE) $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
-	rm -rf $(HELPERS) $(HOOK) $(BOOT_SCRIPT) $(DRACUT_MODULE)
+	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(RULE) $(ALERTS) $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
+	rm -rf $(HELPERS) $(HOOK) $(BOOT_SCRIPT) $(BOTTOM_SCRIPT) $(DRACUT_MODULE)
 
 clean:
 	rm -f $(BIN)/srpctl

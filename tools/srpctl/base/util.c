@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <search.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -80,6 +81,36 @@ char **split_lines(const char *text)
 			*APPEND(lines, count) = line;
 	APPEND(lines, count);
 	return lines;
+}
+
+struct index_entry {
+	const char *key;
+	void *value;
+};
+
+static int by_key(const void *a, const void *b)
+{
+	return strcmp(((const struct index_entry *)a)->key, ((const struct index_entry *)b)->key);
+}
+
+void *index_add(void **index, const char *key, const void *value)
+{
+	struct index_entry *entry = NULL, **found;
+	size_t count = 0;
+
+	APPEND(entry, count);
+	*entry = (struct index_entry) { key, (void *)value };
+	found = tsearch(entry, index, by_key);
+	if (!found)
+		checked(NULL);
+	return *found == entry ? NULL : (*found)->value;
+}
+
+void *index_find(void *index, const char *key)
+{
+	struct index_entry **found = tfind(&(struct index_entry) { key }, &index, by_key);
+
+	return found ? (*found)->value : NULL;
 }
 
 static int by_version(const void *a, const void *b)

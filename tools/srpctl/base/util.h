@@ -34,6 +34,10 @@ const char *last_part(const char *path);
 /* Those that are not empty, and then NULL. */
 char **split_lines(const char *text);
 
+/* An index starts as NULL. Adding returns what had that key before, which then keeps it. */
+void *index_add(void **index, const char *key, const void *value);
+void *index_find(void *index, const char *key);
+
 /* The paths that match, with host2 before host10, and then NULL. @dir is taken literally. */
 char **find_paths(const char *dir, const char *pattern);
 /* @path itself if it leads nowhere. */

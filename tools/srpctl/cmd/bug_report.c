@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* srpctl report. It only reads: no discovery, no SCSI command, and no probe of a portal's. */
+/* srpctl report. It sends nothing: no discovery, no SCSI command, and no probe of a portal's. */
 #include <sys/klog.h>
 #include <sys/utsname.h>
 
@@ -78,7 +78,7 @@ void run_report(const struct request *request)
 	add_text(record, "srpctl", SRP_VERSION);
 	add_text(record, "kernel",
 		 text_of("%s %s %s", system.release, system.version, system.machine));
-	describe_health(record, request->config);
+	describe_health(record, request->config, false);
 	describe_ports(record, find_ports(NULL));
 	files = add_list(record, "files");
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)

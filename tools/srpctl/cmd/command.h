@@ -10,7 +10,7 @@ struct request {
 	const char *port;
 	const char *config;	/* the saved connections, or NULL for the usual file */
 	unsigned int wait;	/* in seconds */
-	bool all, dry_run, exact, force, save, forget, unattended;
+	bool all, dry_run, exact, force, save, forget, unattended, early;
 };
 
 struct json_object;
@@ -29,6 +29,8 @@ void run_set(const struct request *request);
 void run_health(const struct request *request);
 void run_metrics(const struct request *request);
 void run_report(const struct request *request);
+void run_accept(const struct request *request);
+void run_forget(const struct request *request);
 
 /* Each prints for people the record that a command has built. */
 void print_discover(struct json_object *record);
@@ -36,6 +38,7 @@ void print_logins(struct json_object *record);
 void print_disconnect(struct json_object *record);
 void print_rescan(struct json_object *record);
 void print_report(struct json_object *record);
+void print_edited(struct json_object *record);
 void print_drain(struct json_object *record);
 
 /* outcome.c. Tune the hosts that were there, report each outcome, and build the record. */
@@ -45,6 +48,7 @@ void run_portal_set(const struct request *request);
 void run_portal_backend(const struct request *request);
 void run_portal_rule(const struct request *request);
 void run_portal_remove(const struct request *request);
+void run_portal_forget(const struct request *request);
 void run_portal_disable(const struct request *request);
 void run_portal_drain(const struct request *request);
 void run_portal_undrain(const struct request *request);

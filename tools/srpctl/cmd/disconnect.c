@@ -8,6 +8,7 @@
 #include "system/claim.h"
 #include "system/lookup.h"
 #include "system/multipath.h"
+#include "connection/known.h"
 #include "connection/saved.h"
 #include "cmd/command.h"
 
@@ -88,18 +89,23 @@ static void log_out(const struct host *host)
 	}
 }
 
-static void check_unused(const struct host *hosts)
+static void need_full_view(const struct host *hosts)
 {
-	const struct user *users;
-
-	if (!hosts->name)
-		return;
 	if (geteuid())
 		die(STATUS_FAILED, "run this as root", "cannot see who uses %s", hosts->name);
 	if (!sees_all_processes())
 		die(STATUS_IN_USE, "run this in the machine's own PID namespace",
 		    "%s may be in use: the processes outside this container cannot be seen",
 		    hosts->name);
+}
+
+static void check_unused(const struct host *hosts)
+{
+	const struct user *users;
+
+	if (!hosts->name)
+		return;
+	need_full_view(hosts);
 	users = find_users();
 	for (const struct host *host = hosts; host->name; host++) {
 		const struct use use = claim_host(users, host, hosts);
@@ -109,22 +115,50 @@ static void check_unused(const struct host *hosts)
 	}
 }
 
-static void forget(const struct request *request, const struct login *login,
-		   const struct host *hosts)
+static void forget(const struct request *request, struct login *login, const struct host *hosts)
 {
 	const char **names = NULL;
 	struct json_object *list;
 	size_t count = 0;
 
-	for (; login->line; login++)
-		if (request->all || login->chosen ||
-		    (login->host && is_among(hosts, login->host->name)))
+	for (; login->line; login++) {
+		login->chosen |= request->all ||
+				 (login->host && is_among(hosts, login->host->name));
+		if (login->chosen)
 			*APPEND(names, count) = login->name;
+	}
 	APPEND(names, count);
 	if (!dry_run && *names)
 		forget_connections(request->config, names);
 	for (list = add_list(record_root(), "forgotten"); *names; names++)
 		add_text(list, NULL, *names);
+}
+
+/*
+ * The routes on which we stop expecting what is gone, once @hosts are. A connection that stays
+ * saved will be back, and must then have the same disks.
+ */
+static void *routes_to_forget(const struct host *host, const struct login *login)
+{
+	void *kept = NULL, *routes = NULL;
+
+	for (; login->line; login++)
+		if (login->chosen)
+			index_add(&routes, login_route(login), login);
+		else if (login->host)
+			index_add(&kept, login->host->name, login);
+	for (; host->name; host++)
+		if (!index_find(kept, host->name))
+			index_add(&routes, host_route(host), host);
+	return routes;
+}
+
+static void forget_paths(void *routes)
+{
+	for (const struct known_path *path = open_known(read_units(all_hosts())); path->key; path++)
+		if (!path->unit && index_find(routes, field(path->facts, "route")))
+			forget_path(path);
+	close_known();
 }
 
 /* If any disk is in use, no host is touched. */
@@ -133,6 +167,7 @@ void run_disconnect(const struct request *request)
 	struct login none = {}, *saved = &none;
 	const struct host *hosts;
 	struct config config;
+	void *routes;
 
 	dry_run = request->dry_run;
 	if (request->all == !!*request->args)
@@ -143,8 +178,7 @@ void run_disconnect(const struct request *request)
 	if (!dry_run)
 		flock(open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600), LOCK_EX);
 	if (request->forget) {
-		check_saved(request->config);
-		config = read_saved(request->config, false);
+		config = check_saved(request->config);
 		saved = saved_logins(&config);
 	}
 	hosts = request->all ? all_hosts() : choose_hosts(request, saved);
@@ -154,28 +188,40 @@ void run_disconnect(const struct request *request)
 		return;
 	if (request->forget)
 		forget(request, saved, hosts);
+	else if (!try_read_saved(&config, NULL))
+		saved = saved_logins(&config);
+	routes = routes_to_forget(hosts, saved);
 	for (const struct host *host = hosts; host->name && !dry_run; host++)
 		pause_host(host);
 	log_out(hosts);
+	if (routes && !dry_run)
+		forget_paths(routes);
 }
 
-static bool has_host_in_use(const struct map *map, const struct host *hosts)
+/* The names of the hosts that have a path in a map that has to stay. */
+static void *find_hosts_in_use(const struct host *hosts)
 {
-	for (const struct map *other = all_maps(); other->name; other++)
-		for (const struct path *path = map->paths; path->node; path++)
-			if (map_has_host(other, path->host) && exists(other->dir) &&
-			    (!map_has_only(other, hosts) || !map_is_idle(other)))
-				return true;
-	return false;
+	void *in_use = NULL;
+
+	for (const struct map *map = all_maps(); map->name; map++)
+		if (!map_has_only(map, hosts) || !map_is_idle(map))
+			for (const struct path *path = map->paths; path->node; path++)
+				index_add(&in_use, path->host, map);
+	return in_use;
 }
 
 /* A map that has lost its last path may queue I/O for ever, so it has to go first. */
 static void flush_idle_maps(const struct host *hosts)
 {
+	void *in_use = find_hosts_in_use(hosts);
+
 	for (const struct map *map = all_maps(); map->name; map++) {
+		const struct path *path = map->paths;
 		struct outcome flush;
 
-		if (!map_has_only(map, hosts) || has_host_in_use(map, hosts))
+		while (path->node && !index_find(in_use, path->host))
+			path++;
+		if (path->node || path == map->paths)
 			continue;
 		flush = RUN("multipath", "-f", text_of("/dev/%s", last_part(map->dir)));
 		if (flush.ok)
@@ -203,6 +249,8 @@ void run_stop(const struct request *request)
 		if (login->host)
 			add_once(&hosts, &count, login->host);
 	APPEND(hosts, count);
+	if (hosts->name && !request->force)
+		need_full_view(hosts);
 	flush_idle_maps(hosts);
 	users = find_users();
 	for (const struct host *host = hosts; host->name; host++) {

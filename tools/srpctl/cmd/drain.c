@@ -46,29 +46,34 @@ static bool has_successor(const struct section *backend)
 	return false;
 }
 
+static const char *nexus_of(const struct sent_initiator *sent)
+{
+	return text_of("%s %s", sent->initiator, sent->target);
+}
+
 /* Each initiator that was on @backend @before, and where it is now. Returns how many stay. */
 static size_t describe_moves(const struct section *backend, const struct sent_initiator *before)
 {
-	const struct sent_initiator *latest = read_initiators(backend->portal);
 	struct json_object *list = add_list(record_root(), "initiators");
+	const struct sent_initiator *now;
+	void *latest = NULL;
 	size_t staying = 0;
 
+	for (now = read_initiators(backend->portal); now->initiator; now++)
+		index_add(&latest, nexus_of(now), now);
 	for (; before->initiator; before++) {
-		const struct sent_initiator *now = latest;
 		struct json_object *object;
 		bool stays;
 
 		if (!equal(before->backend, backend->name))
 			continue;
-		while (now->initiator && !(equal(now->initiator, before->initiator) &&
-					   equal(now->target, before->target)))
-			now++;
-		stays = now->initiator && equal(now->backend, backend->name);
+		now = index_find(latest, nexus_of(before));
+		stays = now && equal(now->backend, backend->name);
 		object = add_object(list, NULL);
 		add_text(object, "initiator", before->initiator);
 		add_text(object, "target", before->target);
 		add_flag(object, "left", !stays);
-		add_text(object, "backend", now->backend);
+		add_text(object, "backend", now ? now->backend : NULL);
 		staying += stays;
 	}
 	return staying;

@@ -10,12 +10,16 @@ static const struct option_help {
 	const char *form, *text;
 } option_help[] = {
 	{ 'a', "connect", "-a, --all", "take every path, from every port" },
+	{ 'a', "accept", "-a, --all", "every disk" },
+	{ 'a', "forget", "-a, --all", "every path that is gone" },
 	{ 'a', NULL, "-a, --all", "every host" },
 	{ 'c', NULL, "-c, --config FILE", "use this file of saved connections" },
+	{ 'e', NULL, "--early", "leave out the paths over IP, as the network is not up" },
 	{ 'E', NULL, "--exact", "also remove what the file lacks" },
 	{ 'f', "disconnect", "-f, --force", "even if a disk is in use; data may be lost" },
 	{ 'f', "portal save", "-f, --force", "empty the file if there is no portal" },
 	{ 'f', "reconnect", "-f, --force", "even if a command hangs, or a flush fails" },
+	{ 'f', "stop", "-f, --force", "even in a container, which hides some users" },
 	{ 'f', NULL, "-f, --force", "with --exact, take names that look mistyped" },
 	{ 'F', NULL, "--forget", "also take the connection out of the saved file" },
 	{ 'j', NULL, "-j, --json", "print one JSON object" },
@@ -24,6 +28,7 @@ static const struct option_help {
 	{ 'p', NULL, "-p, --port PORT", "use only this local port or device" },
 	{ 's', "set", "-s, --save", "also change the saved connection" },
 	{ 's', NULL, "-s, --save", "add the paths to the saved file" },
+	{ 'u', "rescan", "--unattended", "only add and grow, and only on saved connections" },
 	{ 'u', NULL, "--unattended", "leave out what 'srpctl disconnect' has taken down" },
 	{ 'w', "portal drain", "--wait SECONDS", "wait this long for its initiators to leave" },
 	{ 'w', NULL, "--wait SECONDS", "go on trying for this long" },
@@ -35,6 +40,8 @@ static const struct {
 	{ " PORT]", "PORT is a local port, such as mlx5_0:1." },
 	{ "TARGET", "TARGET is a GID or port GUID from 'srpctl discover', or a PORT for all its" },
 	{ "TARGET", "targets. Over RoCE or iWARP, give id_ext=, ioc_guid= and dest= instead." },
+	{ "DISK", "DISK is a device, a multipath map or an ID from 'srpctl list'. A host, a" },
+	{ "DISK", "target's address or a local port stands for the paths through it." },
 	{ "HOST", "HOST is hostN, a disk, a multipath map, a target's address or a local port." },
 };
 

@@ -16,6 +16,7 @@ static const struct option long_options[] = {
 	{ "all", no_argument, NULL, 'a' },
 	{ "config", required_argument, NULL, 'c' },
 	{ "dry-run", no_argument, NULL, 'n' },
+	{ "early", no_argument, NULL, 'e' },
 	{ "exact", no_argument, NULL, 'E' },
 	{ "force", no_argument, NULL, 'f' },
 	{ "forget", no_argument, NULL, 'F' },
@@ -62,6 +63,7 @@ static void parse_options(int argc, char **argv, struct request *request, bool *
 	json_wanted = given['j'];
 	request->all = given['a'];
 	request->dry_run = given['n'];
+	request->early = given['e'];
 	request->exact = given['E'];
 	request->force = given['f'];
 	request->save = given['s'];

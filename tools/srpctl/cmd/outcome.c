@@ -1,33 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What connect and restore do once their logins are over, and what they print. */
-#include "connection/login.h"
+#include "connection/known.h"
 #include "connection/tune.h"
-#include "connection/wwids.h"
 #include "view/view.h"
 #include "cmd/command.h"
 
 static bool list_paths;
-
-/* Whether @host has @item, if it shows that option at all. */
-static bool shows(const struct host *host, const char *item, bool *same)
-{
-	const char *name = item_name(item);
-	const char *file = equal(name, "queue_size") ? "can_queue" : name;
-	const char *value = read_attribute(host->dir, file);
-
-	*same = value && same_item(item, text_of("%s=%s", name, value));
-	return value;
-}
 
 /* A saved connection has most likely made its host, so it is told only of what surely differs. */
 static void report_ignored(const struct login *login, const struct refusal *refusal,
 			   struct json_object *list)
 {
 	const char *ignored = "";
-	bool same;
 
 	for (char **item = line_items(login->asked); *item; item++) {
-		const char *name = item_name(*item);
+		const char *name = item_name(*item), *shown = shown_item(login->host, *item);
 
 		if (driver_is_in_tree() && !in_tree_takes(*item) && !is_timer(*item)) {
 			add_text(list, NULL, *item);
@@ -36,7 +23,7 @@ static void report_ignored(const struct login *login, const struct refusal *refu
 		if (equal(name, "dest") || equal(name, "dgid") || login->is_new ||
 		    is_tunable(*item))
 			continue;
-		if (shows(login->host, *item, &same) ? same : !!login->name)
+		if (shown ? same_item(*item, shown) : !!login->name)
 			continue;
 		add_text(list, NULL, *item);
 		ignored = text_of("%s %s", ignored, *item);
@@ -70,12 +57,18 @@ static void report_host(const struct login *login)
 		note("%s: the target shows no disk to this initiator", host->name);
 }
 
-static void report_other_disks(const struct host *host)
+static void remember_disks(const struct host *hosts)
 {
-	for (const struct disk *disk = host_disks(host); disk->node; disk++)
-		if (former_wwid(host, disk))
-			note("%s was %s, and is now another disk; 'srpctl rescan' accepts it",
-			     disk->node, former_wwid(host, disk));
+	struct unit *units = read_units(hosts);
+	const struct known_path *path;
+
+	ask_disks(units, false);
+	path = open_known(units);
+	close_known();
+	for (; path->unit; path++)
+		if (is_replaced(path))
+			note("%s was %s, and is now another disk; 'srpctl accept' accepts it",
+			     unit_name(path->unit), field(path->facts, "wwid"));
 }
 
 static struct json_object *add_path(struct json_object *paths, const struct login *login)
@@ -118,17 +111,15 @@ void conclude(struct login *logins, const struct request *request)
 			continue;
 		}
 		refusals = tune_host(login->host, login->asked);
-		if (!login->quiet)
-			report_host(login);
-		if (login->name || request->save)
-			remember_disks(login->host, false);
 		if (login->quiet)
 			continue;
-		report_other_disks(login->host);
+		report_host(login);
 		report_ignored(login, refusals, ignored);
 		add_once(&hosts, &count, login->host);
 	}
 	APPEND(hosts, count);
+	if (hosts->name)
+		remember_disks(hosts);
 	describe_hosts(record_root(), hosts);
 }
 

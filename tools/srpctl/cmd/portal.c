@@ -73,6 +73,20 @@ void run_portal_remove(const struct request *request)
 	delete_section(&section);
 }
 
+void run_portal_forget(const struct request *request)
+{
+	const struct section portal = named_portal(request->args[0]);
+	const struct setting group = { "groups/forget", request->args[1], "" };
+	int err;
+
+	need_section(&portal);
+	err = try_setting(&portal, group.name, group.value);
+	if (err)
+		report_refusal(&portal, &group, err);
+	else
+		mark_changed();
+}
+
 void run_portal_disable(const struct request *request)
 {
 	const char *name = request->args[0];

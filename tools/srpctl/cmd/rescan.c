@@ -6,12 +6,18 @@
 #include "system/luns.h"
 #include "system/multipath.h"
 #include "system/scsi.h"
-#include "connection/wwids.h"
+#include "connection/saved.h"
 #include "view/view.h"
 #include "cmd/command.h"
 
 #define CHECK_SECONDS	5
 #define DELETE_IT	"stop using it, delete it in sysfs, and rescan"
+
+static bool unattended;
+/* The folders of the units that we have deleted, and of those that we have rescanned. */
+static void *removed, *rescanned;
+/* The LUNs that each host has or has had, by lun_key(); and each such host, by its instance. */
+static void *seen;
 
 static struct json_object *add_change(const char *change, const struct host *host,
 				      const char *scsi_dir)
@@ -37,10 +43,8 @@ static bool write_or_fail(const char *dir, const char *name, const char *value)
 	return !err;
 }
 
-static bool add_new_units(const struct host *host, char **old)
+static void list_new_units(const struct host *host, char **old)
 {
-	if (!write_or_fail(host->dir, "scan", "- - -"))
-		return false;
 	await_disks(host);
 	/* Both lists are in the same order. */
 	for (char **unit = host_units(host); *unit; unit++) {
@@ -51,6 +55,44 @@ static bool add_new_units(const struct host *host, char **old)
 		add_change("added", host, *unit);
 		mark_changed();
 	}
+}
+
+static bool add_new_units(const struct host *host, char **old)
+{
+	if (!write_or_fail(host->dir, "scan", "- - -"))
+		return false;
+	list_new_units(host, old);
+	return true;
+}
+
+static const char *lun_key(const char *instance, const char *lun)
+{
+	return text_of("%s,%s", instance, lun);
+}
+
+/* A unit that the admin has deleted must stay away, so that it can be unmapped at the target. */
+static bool add_unseen_units(const struct host *host)
+{
+	const char *instance = host_instance(host);
+	const struct luns luns = report_luns(host);
+	char **old = host_units(host);
+	bool any = false;
+
+	if (!*old)
+		return index_find(seen, instance) || add_new_units(host, old);
+	for (char **unit = old; *unit; unit++)
+		index_add(&seen, lun_key(instance, strrchr(*unit, ':') + 1), host);
+	for (size_t i = 0; i < luns.count; i++) {
+		const char *lun = text_of("%llu", luns.numbers[i]);
+
+		if (index_find(seen, lun_key(instance, lun)))
+			continue;
+		if (!write_or_fail(host->dir, "scan", text_of("0 0 %s", lun)))
+			return false;
+		any = true;
+	}
+	if (any)
+		list_new_units(host, old);
 	return true;
 }
 
@@ -108,6 +150,7 @@ static bool resize_unit(const struct host *host, const char *scsi_dir)
 		add_text(add_change("skipped", host, scsi_dir), "reason", text_of("it %s", why));
 	if (!block || why || !write_or_fail(scsi_dir, "rescan", "1"))
 		return true;
+	index_add(&rescanned, scsi_dir, scsi_dir);
 	if (before && !disk_bytes(block))
 		fail(STATUS_FAILED, "rescan again once it answers",
 		     "/dev/%s has stopped answering, and now has size 0", last_part(block));
@@ -146,21 +189,8 @@ static void remove_unit(const struct user *users, const struct host *host, const
 	if (user || !write_or_fail(scsi_dir, "delete", "1"))
 		return;
 	add_text(entry, "change", "removed");
+	index_add(&removed, scsi_dir, scsi_dir);
 	mark_changed();
-}
-
-static void accept_disks(const struct host *host)
-{
-	for (const struct disk *disk = host_disks(host); disk->node; disk++) {
-		const char *former = former_wwid(host, disk);
-
-		if (!former)
-			continue;
-		add_text(add_change("accepted", host, disk->scsi_dir), "reason",
-			 text_of("this LUN was %s", former));
-		mark_changed();
-	}
-	remember_disks(host, true);
 }
 
 /* The units that we have come first, as only they can tell whose the others are. */
@@ -186,7 +216,6 @@ static bool rescan_host(const struct host *host)
 		users = users ?: find_users();
 		remove_unit(users, host, *old);
 	}
-	accept_disks(host);
 	return true;
 }
 
@@ -200,11 +229,18 @@ static void grow_map(const struct map *map)
 	for (const struct path *path = map->paths; path->node; path++) {
 		if (disk_bytes(path->dir) == size)
 			continue;
-		note("%s keeps its size until all its paths have the same", map->name);
+		if (!unattended)
+			note("%s keeps its size until all its paths have the same", map->name);
 		return;
 	}
 	if (size <= before)
 		return;
+	/* multipathd flushes the map for this, which fails the I/O that is queued for a path. */
+	if (!active_paths(map)) {
+		if (!unattended)
+			note("%s keeps its size until it has an active path", map->name);
+		return;
+	}
 	resize = RUN("multipathd", "resize", "map", last_part(map->dir));
 	if (disk_bytes(map->dir) != size) {
 		fail(STATUS_FAILED, "check that multipathd is running",
@@ -218,19 +254,21 @@ static void grow_map(const struct map *map)
 	mark_changed();
 }
 
-void run_rescan(const struct request *request)
+/* A unit that the admin has had removed is no longer expected. */
+static void rescan_named(char **names)
 {
 	struct host *hosts = NULL, *doubtful = NULL;
 	size_t count = 0, doubts = 0;
+	const struct known_path *path;
+	const struct unit *before;
 
-	for (char **name = request->args; *name; name++)
+	for (char **name = names; *name; name++)
 		for (const struct host *host = need_hosts(*name); host->name; host++)
 			add_once(&hosts, &count, host);
 	APPEND(hosts, count);
-	if (!*request->args)
+	if (!*names)
 		hosts = all_hosts();
-	add_list(record_root(), "units");
-	add_list(record_root(), "resized_maps");
+	before = read_units(hosts);
 	for (const struct host *host = hosts; host->name; host++)
 		if (!rescan_host(host))
 			*APPEND(doubtful, doubts) = *host;
@@ -238,6 +276,107 @@ void run_rescan(const struct request *request)
 	for (const struct map *map = all_maps(); map->name; map++)
 		if (map_has_any(map, hosts) && !map_has_any(map, doubtful))
 			grow_map(map);
+	for (path = open_known(before); path->unit; path++)
+		if (index_find(removed, path->unit->dir))
+			forget_path(path);
+	close_known();
+}
+
+/* @path to @end are those of @host. Returns false if a unit is in question, or in trouble. */
+static bool follow_host(const struct host *host, const struct known_path *path,
+			const struct known_path *end)
+{
+	const char *logins = attribute(host->dir, "logins");
+	/* A host that has no unit yet has none to ask, so the kernel's scan asks. */
+	bool scan = path == end, due = scan;
+
+	if (!host_is_live(host))
+		return false;
+	for (const struct known_path *each = path; each < end; each++) {
+		if (each->unit->reply.other_unit || is_in_question(each->unit->dir) ||
+		    each->unit->reply.silent || stalled_seconds(each->unit))
+			return false;
+		scan |= each->unit->reply.new_luns;
+		due |= scan || is_outdated(each);
+	}
+	if (!due)
+		return true;
+	for (; path < end; path++)
+		if (is_outdated(path) && !resize_unit(host, path->unit->dir))
+			return false;
+	return is_same_target(host, logins) && (!scan || add_unseen_units(host));
+}
+
+static void note_seen_units(const struct known_path *path)
+{
+	for (; path->key; path++) {
+		const char *instance = field(path->facts, "instance");
+
+		index_add(&seen, instance, path);
+		index_add(&seen, lun_key(instance, field(path->facts, "lun")), path);
+	}
+}
+
+static void note_rescans(const struct unit *units)
+{
+	if (!rescanned)
+		return;
+	for (const struct known_path *path = open_known(units); path->unit; path++)
+		if (index_find(rescanned, path->unit->dir))
+			note_rescan(path);
+	close_known();
+}
+
+/* This runs several times a minute, so it touches only what the disks say has changed. */
+static void rescan_saved(const char *file)
+{
+	const struct host *hosts = all_hosts();
+	struct unit *units = read_units(hosts);
+	void *saved = NULL, *followed = NULL;
+	const struct known_path *path, *end;
+	struct config config;
+	const char *fault = try_read_saved(&config, file);
+
+	if (fault)
+		fail(STATUS_USAGE, NULL, "%s", fault);
+	else
+		for (const struct login *login = saved_logins(&config); login->line; login++)
+			if (login->host)
+				index_add(&saved, login->host->name, login);
+	for (struct unit *unit = units; unit->host; unit++)
+		unit->skipped = !index_find(saved, unit->host->name);
+	ask_disks(units, true);
+	path = open_known(units);
+	close_known();
+	note_seen_units(path);
+	for (const struct host *host = hosts; host->name; host++, path = end) {
+		for (end = path; end->unit && end->unit->host == host; end++)
+			;
+		if (index_find(saved, host->name) && follow_host(host, path, end))
+			index_add(&followed, host->name, host);
+	}
+	note_rescans(units);
+	for (const struct map *map = all_maps(); followed && map->name; map++) {
+		const struct path *each = map->paths;
+
+		while (each->node && index_find(followed, each->host))
+			each++;
+		if (!each->node && each != map->paths)
+			grow_map(map);
+	}
+}
+
+void run_rescan(const struct request *request)
+{
+	unattended = request->unattended;
+	if (unattended ? !!*request->args : !!request->config)
+		die(STATUS_USAGE, NULL, "give either hosts, or --unattended and its --config");
+	add_list(record_root(), "units");
+	add_list(record_root(), "resized_maps");
+	if (unattended)
+		rescan_saved(request->config);
+	else
+		rescan_named(request->args);
 }
 
 static const char *detail(struct json_object *entry)
@@ -259,7 +398,7 @@ void print_rescan(struct json_object *record)
 
 	if (*unit || *map)
 		table_row("CHANGE", "HOST", "LUN", "DEVICE", "DETAIL");
-	else if (!has_failed())
+	else if (!has_failed() && !unattended)
 		puts("Nothing has changed");
 	for (; *unit; unit++)
 		table_row(field(*unit, "change"), field(*unit, "host"), field(*unit, "lun"),

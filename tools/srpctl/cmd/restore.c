@@ -35,6 +35,7 @@ static struct login *try_once(const struct config *config, const struct request 
 			login->skipped = !login->host && is_paused(login);
 		else if (!request->dry_run)
 			unpause(login);
+		login->skipped |= request->early && srp_uses_rdma_cm(&login->options);
 	}
 	if (!request->dry_run) {
 		load_driver(logins);

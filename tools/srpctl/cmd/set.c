@@ -28,13 +28,10 @@ static const char *parse_items(char **args)
 /* The saved connection of each of @hosts, with the items of @line. */
 static struct login *logins_to_save(const char *path, const struct host *hosts, const char *line)
 {
-	struct config config;
-	struct login *saved, *logins = NULL;
+	const struct config config = check_saved(path);
+	struct login *saved = saved_logins(&config), *logins = NULL;
 	size_t count = 0;
 
-	check_saved(path);
-	config = read_saved(path, false);
-	saved = saved_logins(&config);
 	for (; hosts->name; hosts++) {
 		struct login *login = saved;
 

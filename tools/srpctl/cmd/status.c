@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* srpctl list, show, health and metrics: the commands that only look. */
+/* srpctl list, show, health and metrics: the commands that change no disk or connection. */
 #include "system/lookup.h"
 #include "view/view.h"
 #include "cmd/command.h"
@@ -7,8 +7,11 @@
 void run_list(const struct request *request)
 {
 	const char *name = request->args[0];
+	const struct host *named = name ? need_hosts(name) : NULL, *hosts = all_hosts();
+	struct lu **all = survey(hosts, true);
 
-	describe_hosts(record_root(), name ? need_hosts(name) : all_hosts());
+	describe_hosts(record_root(), named ?: hosts);
+	describe_disks(record_root(), all, named);
 }
 
 void run_show(const struct request *request)
@@ -24,10 +27,10 @@ void run_show(const struct request *request)
 
 void run_health(const struct request *request)
 {
-	set_monitor_level(describe_health(record_root(), request->config));
+	set_monitor_level(describe_health(record_root(), request->config, true));
 }
 
 void run_metrics(const struct request *request)
 {
-	describe_health(record_root(), request->config);
+	describe_health(record_root(), request->config, true);
 }

@@ -22,8 +22,8 @@ struct login {
 	enum sharing sharing;
 	const char *asked;		/* the items of @line that the user has chosen */
 	const char *name;		/* of its saved connection, or NULL */
-	bool skipped;			/* by restore --unattended */
-	bool quiet;			/* likewise, as its host was there */
+	bool skipped;			/* by restore --unattended or --early */
+	bool quiet;			/* by --unattended, as its host was there */
 	bool chosen;			/* by name, to be forgotten */
 
 	const struct host *host;

@@ -6,6 +6,26 @@
 #include "system/file.h"
 #include "connection/saved.h"
 
+/* A command that saves checks the file first, and reads it again once it has the lock. */
+static struct {
+	struct file file;
+	struct config config;
+} parsed;
+
+static const char *parse_once(struct config *config, const char *path, const struct file *file)
+{
+	const char *fault = NULL;
+
+	if (parsed.config.path && equal(parsed.config.path, path) && parsed.file.len == file->len &&
+	    !memcmp(parsed.file.text, file->text, file->len))
+		*config = parsed.config;
+	else
+		fault = parse_config(config, path, file->text, file->len);
+	parsed.file = *file;
+	parsed.config = fault ? (struct config) {} : *config;
+	return fault;
+}
+
 static struct problem load(struct config *config, const char *path, bool needed)
 {
 	const struct file file = read_file(path);
@@ -15,7 +35,7 @@ static struct problem load(struct config *config, const char *path, bool needed)
 		return (struct problem) { file.status, "srpctl connect --save", file.message };
 	if (file.status && file.status != STATUS_NOT_FOUND)
 		return (struct problem) { file.status, file.advice, file.message };
-	fault = parse_config(config, path, file.text, file.len);
+	fault = parse_once(config, path, &file);
 	return (struct problem) { fault ? STATUS_USAGE : STATUS_OK, NULL, fault };
 }
 
@@ -34,13 +54,16 @@ struct config read_saved(const char *path, bool needed)
 	return config;
 }
 
-void check_saved(const char *path)
+struct config check_saved(const char *path)
 {
+	struct config config;
+
 	path = path ?: SAVED_FILE;
 	check_replaceable(path);
-	read_saved(path, false);
+	config = read_saved(path, false);
 	if (access(folder_of(path), W_OK))
 		cannot_write(path, errno);
+	return config;
 }
 
 /* The file is replaced, so it is its folder that editors take turns on. */
@@ -58,6 +81,8 @@ static void write_config(const struct config *config, const char *old_text)
 	const char *text = config_text(config), *fault;
 	struct config checked_again;
 
+	/* The edits were made in its lines. */
+	parsed.config.path = NULL;
 	if (equal(text, old_text))
 		return;
 	fault = parse_config(&checked_again, config->path, text, strlen(text));
@@ -204,27 +229,24 @@ static bool is_saved_as(const struct login *login, const struct connection *conn
 	       !memcmp(&a->src, &b->src, sizeof(a->src));
 }
 
-static bool is_listed(const char **names, size_t count, const char *name)
+/* An index of names, whose letter case makes no difference. Returns whether @name is new. */
+static bool add_name(void **names, const char *name)
 {
-	while (count--)
-		if (!strcasecmp(names[count], name))
-			return true;
-	return false;
+	return !index_add(names, lower(text_of("%s", name)), name);
 }
 
-static const char *new_name(const struct login *login, const char **taken, size_t count)
+static const char *new_name(const struct login *login, void **taken)
 {
 	const char *stem = srp_uses_rdma_cm(&login->options) ? login->address :
 			   text_of("%s-%s", login->port->name, login->address);
 	const char *name = stem;
 
-	for (unsigned int number = 2; is_listed(taken, count, name); number++)
+	for (unsigned int number = 2; !add_name(taken, name); number++)
 		name = text_of("%s-%u", stem, number);
 	return name;
 }
 
-static const char *save_login(struct config *config, struct login login, const char **taken,
-			      size_t count)
+static const char *save_login(struct config *config, struct login login, void **taken)
 {
 	const struct connection *old = config->connections;
 	const char *name;
@@ -233,7 +255,7 @@ static const char *save_login(struct config *config, struct login login, const c
 		login.options.initiator_ext = login.host->extension;
 	while (old->name && !is_saved_as(&login, old))
 		old++;
-	name = old->name ?: new_name(&login, taken, count);
+	name = old->name ?: new_name(&login, taken);
 	if (old->name)
 		update_connection(config, old, items_to_save(&login, old));
 	else
@@ -247,24 +269,17 @@ void save_logins(const char *path, const struct login *logins)
 	int folder = lock_folder(path ?: SAVED_FILE);
 	struct config config = read_saved(path, false);
 	const char *old_text = config_text(&config), **names = NULL;
+	void *taken = NULL, *hosts = NULL;
 	size_t count = 0;
 
 	for (const struct connection *each = config.connections; each->name; each++)
-		*APPEND(names, count) = each->name;
-	for (const struct login *login = logins; login->line; login++) {
-		const struct login *first = logins;
-		const char *name;
-
-		while (first->host != login->host)
-			first++;
-		if (!login->host || first != login)
-			continue;
-		name = save_login(&config, *login, names, count);
-		*APPEND(names, count) = name;
-	}
+		add_name(&taken, each->name);
+	for (const struct login *login = logins; login->line; login++)
+		if (login->host && add_name(&hosts, login->host->name))
+			*APPEND(names, count) = save_login(&config, *login, &taken);
 	write_config(&config, old_text);
 	close(folder);
-	for (size_t i = config.count; i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		add_text(saved, NULL, names[i]);
 	if (!path && !config.count && count)
 		note("saved in %s; for each boot, run 'systemctl enable --now srp-restore'",
@@ -276,12 +291,12 @@ void forget_connections(const char *path, const char **names)
 	int folder = lock_folder(path ?: SAVED_FILE);
 	struct config config = read_saved(path, false);
 	const char *old_text = config_text(&config);
-	size_t count = 0;
+	void *unwanted = NULL;
 
-	while (names[count])
-		count++;
+	for (; *names; names++)
+		add_name(&unwanted, *names);
 	for (const struct connection *each = config.connections; each->name; each++)
-		if (is_listed(names, count, each->name))
+		if (index_find(unwanted, lower(text_of("%s", each->name))))
 			remove_connection(&config, each);
 	write_config(&config, old_text);
 	close(folder);

@@ -13,7 +13,7 @@ struct config read_saved(const char *path, bool needed);
 /* Returns what is wrong, or NULL. Only the usual file may be missing. */
 const char *try_read_saved(struct config *config, const char *path);
 /* Exits unless it is good, and of a kind that can be replaced. */
-void check_saved(const char *path);
+struct config check_saved(const char *path);
 /* One for each connection, in their order, with its host if it has one. */
 struct login *saved_logins(const struct config *config);
 /* Those that have a host. */

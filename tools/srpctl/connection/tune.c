@@ -59,3 +59,25 @@ const char *refusal_text(const struct refusal *refusal)
 	return is_timer(refusal->item) ? "its other timers do not fit" :
 					 "a host over IP has no standby";
 }
+
+const char *shown_item(const struct host *host, const char *item)
+{
+	const char *name = item_name(item);
+	const char *value = read_attribute(is_timer(item) ? host->rport_dir : host->dir,
+					   equal(name, "queue_size") ? "can_queue" : name);
+
+	return value ? text_of("%s=%s", name, value) : NULL;
+}
+
+/* The host shows the other options as it has worked them out, or not at all. */
+const char *drifted_item(const struct host *host, const char *item)
+{
+	const char *name = item_name(item), *shown;
+
+	if (!is_tunable(item) && !equal(name, "queue_size") && !equal(name, "ch_count") &&
+	    !equal(name, "tl_retry_count"))
+		return NULL;
+	shown = shown_item(host, item);
+	return shown && strcasecmp(item_value(item), "auto") && !same_item(item, shown) ? shown :
+											  NULL;
+}

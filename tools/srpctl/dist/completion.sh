@@ -26,7 +26,7 @@ _srpctl_portal() {
 	local root=/sys/kernel/config/srp_portal
 
 	case $#:${1:-} in
-	0:) printf '%s\n' set backend rule remove drain undrain disable list save restore ;;
+	0:) printf '%s\n' set backend rule remove drain undrain forget disable list save restore ;;
 	1:save | 1:restore) ;;
 	1:*) _srpctl_names "$root"/* ;;
 	*:set) printf '%s=\n' device port service_id discovery default_backend enable ;;
@@ -48,7 +48,10 @@ _srpctl_candidates() {
 	-*:discover:*) printf '%s\n' --json --port ;;
 	-*:connect:*) printf '%s\n' --json --all --config --dry-run --port --save ;;
 	-*:disconnect:*) printf '%s\n' --json --all --config --dry-run --force --forget --missing-ok ;;
-	-*:restore:*) printf '%s\n' --json --dry-run --unattended --wait ;;
+	-*:restore:*) printf '%s\n' --json --dry-run --early --unattended --wait ;;
+	-*:stop:*) printf '%s\n' --json --force ;;
+	-*:rescan:*) printf '%s\n' --json --config --unattended ;;
+	-*:accept:* | -*:forget:*) printf '%s\n' --json --all ;;
 	-*:reconnect:*) printf '%s\n' --json --force ;;
 	-*:set:*) printf '%s\n' --json --config --save ;;
 	-*:portal:drain) printf '%s\n' --json --wait ;;
@@ -60,11 +63,11 @@ _srpctl_candidates() {
 		case $#:${1:-} in
 		0:)
 			printf '%s\n' discover connect disconnect restore stop list show rescan reconnect \
-				set health metrics report portal
+				set health metrics accept forget report portal
 			;;
 		1:connect) _srpctl_ports ;;
 		*:connect) printf '%s=\n' pkey initiator_ext id_ext ioc_guid service_id dest ch_count queue_size ;;
-		*:disconnect | *:rescan | 1:list | 1:reconnect | 1:set) _srpctl_names /sys/class/srp_host/* ;;
+		*:disconnect | *:rescan | *:accept | 1:list | 1:reconnect | 1:set) _srpctl_names /sys/class/srp_host/* ;;
 		*:set)
 			printf '%s=\n' write_grace_ms write_fence keepalive_ms standby reconnect_delay \
 				fast_io_fail_tmo dev_loss_tmo

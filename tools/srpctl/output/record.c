@@ -14,12 +14,25 @@ struct json_object *record_root(void)
 	return root;
 }
 
-void record_print(void)
+bool is_object(struct json_object *value)
+{
+	return json_object_is_type(value, json_type_object);
+}
+
+struct json_object *parse_record(const char *text)
+{
+	struct json_object *record = json_tokener_parse(text);
+
+	return is_object(record) ? record : NULL;
+}
+
+const char *record_text(struct json_object *record)
 {
 	int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
 		    JSON_C_TO_STRING_NOSLASHESCAPE;
+	char *text = checked((char *)json_object_to_json_string_ext(record, flags));
 
-	puts(checked((char *)json_object_to_json_string_ext(record_root(), flags)));
+	return text_of("%s\n", text);
 }
 
 static struct json_object *add(struct json_object *parent, const char *key,
@@ -96,6 +109,13 @@ void add_lines(struct json_object *parent, const char *key, const char *text)
 		add_text(list, NULL, *line);
 }
 
+void drop_member(struct json_object *object, const char *key)
+{
+	/* Like all else, it stays in memory for those who still point to it. */
+	json_object_get(member(object, key));
+	json_object_object_del(object, key);
+}
+
 struct json_object *member(struct json_object *object, const char *key)
 {
 	return json_object_object_get(object, key);
@@ -119,8 +139,21 @@ const char **plain_keys(struct json_object *object)
 
 	json_object_object_foreachC(object, entry)
 		if (entry.val && !json_object_is_type(entry.val, json_type_array) &&
-		    !json_object_is_type(entry.val, json_type_object))
+		    !is_object(entry.val))
 			*APPEND(keys, count) = entry.key;
+	APPEND(keys, count);
+	return keys;
+}
+
+const char **object_keys(struct json_object *object)
+{
+	struct json_object_iter entry;
+	const char **keys = NULL;
+	size_t count = 0;
+
+	json_object_object_foreachC(object, entry)
+		if (is_object(entry.val))
+			*APPEND(keys, count) = text_of("%s", entry.key);
 	APPEND(keys, count);
 	return keys;
 }

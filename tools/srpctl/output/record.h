@@ -8,7 +8,9 @@
 struct json_object;
 
 struct json_object *record_root(void);
-void record_print(void);
+/* The object that @text is; or NULL. */
+struct json_object *parse_record(const char *text);
+const char *record_text(struct json_object *record);
 
 /* @key is NULL within a list, and a NULL @value is null. */
 struct json_object *add_object(struct json_object *parent, const char *key);
@@ -20,14 +22,18 @@ void add_count(struct json_object *parent, const char *key, unsigned long long v
 void add_flag(struct json_object *parent, const char *key, bool value);
 /* A list with each line of @text, which may be NULL. */
 void add_lines(struct json_object *parent, const char *key, const char *text);
+void drop_member(struct json_object *object, const char *key);
 
 /* These give NULL for what is missing or null. */
 struct json_object *member(struct json_object *object, const char *key);
 const char *as_text(struct json_object *value);
+bool is_object(struct json_object *value);
 /* Empty for what is missing or null. */
 const char *field(struct json_object *object, const char *key);
 /* The keys of what is neither a list, an object nor null, in their order; and then NULL. */
 const char **plain_keys(struct json_object *object);
+/* The keys of the objects in @object, and then NULL. */
+const char **object_keys(struct json_object *object);
 /* The elements of the list @key, and then NULL. */
 struct json_object **items_in(struct json_object *object, const char *key);
 

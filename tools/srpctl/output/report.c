@@ -91,7 +91,7 @@ static void print_json(void)
 		add_text(error, "message", failures[i].message);
 		add_text(error, "advice", failures[i].advice);
 	}
-	record_print();
+	fputs(record_text(record_root()), stdout);
 }
 
 void finish(void)

@@ -44,9 +44,6 @@ static inline bool is_item(const struct section *section)
 	return section->name && section->kind != PORTAL;
 }
 
-/* An index starts as NULL. Adding returns what had that key before, which then keeps it. */
-const struct section *index_add(void **index, const char *key, const struct section *section);
-const struct section *index_find(void *index, const char *key);
 const char *section_key(const struct section *section);
 void *index_sections(const struct section *sections);
 /* The one of the same portal, kind and name as @like, or NULL. */

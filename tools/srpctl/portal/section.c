@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names and settings, from the command line or the saved file. */
-#include <search.h>
-
 #include "output/output.h"
 #include "portal/portal.h"
 
@@ -50,36 +48,6 @@ const char *setting_value(const struct section *section, const char *name)
 const char *title_of(const struct section *section)
 {
 	return text_of("%s %s", section_words[section->kind], section->name);
-}
-
-struct index_entry {
-	const char *key;
-	const struct section *section;
-};
-
-static int by_key(const void *a, const void *b)
-{
-	return strcmp(((const struct index_entry *)a)->key, ((const struct index_entry *)b)->key);
-}
-
-const struct section *index_add(void **index, const char *key, const struct section *section)
-{
-	struct index_entry *entry = NULL, **found;
-	size_t count = 0;
-
-	APPEND(entry, count);
-	*entry = (struct index_entry) { key, section };
-	found = tsearch(entry, index, by_key);
-	if (!found)
-		checked(NULL);
-	return *found == entry ? NULL : (*found)->section;
-}
-
-const struct section *index_find(void *index, const char *key)
-{
-	struct index_entry **found = tfind(&(struct index_entry) { key }, &index, by_key);
-
-	return found ? (*found)->section : NULL;
 }
 
 /* No name has a slash. */

@@ -45,18 +45,16 @@ static void write_out(const struct disk *disk, int fd)
 /* This also finds users that have no name here, such as a mount in another namespace. */
 static const char *claim(const struct disk *disk)
 {
-	static const char **claimed;
-	static size_t count;
+	static void *claimed;
 	int fd;
 
-	for (size_t i = 0; i < count; i++)
-		if (equal(claimed[i], disk->dir))
-			return NULL;
-	if (!count)
+	if (index_find(claimed, disk->dir))
+		return NULL;
+	if (!claimed)
 		allow_many_files();
 	fd = open(disk->node, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
 	if (fd >= 0) {
-		*APPEND(claimed, count) = disk->dir;
+		index_add(&claimed, disk->dir, disk->dir);
 		write_out(disk, fd);
 		return NULL;
 	}

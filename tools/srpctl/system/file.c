@@ -59,28 +59,43 @@ static bool copy_access(int fd, const char *path)
 	       (!fchown(fd, old.st_uid, old.st_gid) || errno == EPERM || errno == EINVAL);
 }
 
-void replace_file(const char *path, const char *text)
+static int sync_folder(const char *path)
+{
+	int fd = open(folder_of(path), O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && fsync(fd) && errno != EINVAL ? errno : 0;
+}
+
+int try_replace_file(const char *path, const char *text)
 {
 	char *temporary = text_of("%s.XXXXXX", real_path(path));
-	const struct file old = read_file(path);
 	FILE *file;
 	int fd, err;
 
-	if (strlen(text) > MAX_BYTES)
-		die(STATUS_USAGE, NULL, "%s would be larger than %d MiB", path, MAX_MIB);
-	fd = mkostemp(temporary, O_CLOEXEC);
+	errno = EFBIG;
+	fd = strlen(text) > MAX_BYTES ? -1 : mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
-		cannot_write(path, errno);
+		return errno;
 	file = checked(fdopen(fd, "w"));
 	if (fputs(text, file) < 0 || fflush(file) || !copy_access(fd, path) || fsync(fd) ||
 	    fclose(file) || rename(temporary, real_path(path))) {
 		err = errno;
 		unlink(temporary);
-		cannot_write(path, err);
+		return err;
 	}
+	return sync_folder(path);
+}
+
+void replace_file(const char *path, const char *text)
+{
+	const struct file old = read_file(path);
+	int err;
+
+	if (strlen(text) > MAX_BYTES)
+		die(STATUS_USAGE, NULL, "%s would be larger than %d MiB", path, MAX_MIB);
+	err = try_replace_file(path, text);
+	if (err)
+		cannot_write(path, err);
 	if (old.len != strlen(text) || !equal(old.text, text))
 		mark_changed();
-	fd = open(folder_of(path), O_RDONLY | O_CLOEXEC);
-	if (fd >= 0 && fsync(fd) && errno != EINVAL)
-		cannot_write(path, errno);
 }

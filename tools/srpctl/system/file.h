@@ -16,7 +16,9 @@ struct file {
 struct file read_file(const char *path);
 /* Exits unless it is a regular file, or none yet. */
 void check_replaceable(const char *path);
-/* Whatever happens, @path is the old file or the new one. A failure is fatal. */
+/* Whatever happens, @path is the old file or the new one. Returns 0 or an errno. */
+int try_replace_file(const char *path, const char *text);
+/* As above, for a file of the user's. A failure is fatal. */
 void replace_file(const char *path, const char *text);
 /* Where it will be replaced: a link to it stays. */
 const char *folder_of(const char *path);

@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "output/output.h"
 #include "system/host.h"
+#include "system/port.h"
 
 #define DISK_WAIT_SECONDS	30
 #define SECTOR_SIZE		512
@@ -40,17 +41,27 @@ static struct host read_host(const char *dir, ino_t inode)
 	return host;
 }
 
-struct host *all_hosts(void)
+static struct host *read_hosts(const char *pattern)
 {
 	struct host *hosts = NULL;
 	struct stat file;
 	size_t count = 0;
 
-	for (char **dir = find_paths("/sys/class/scsi_host", "host*"); *dir; dir++)
+	for (char **dir = find_paths("/sys/class/scsi_host", pattern); *dir; dir++)
 		if (!stat(*dir, &file) && equal(attribute(*dir, "proc_name"), "ib_srp"))
 			*APPEND(hosts, count) = read_host(*dir, file.st_ino);
 	APPEND(hosts, count);
 	return hosts;
+}
+
+struct host *all_hosts(void)
+{
+	return read_hosts("host*");
+}
+
+struct host *host_named(const char *name)
+{
+	return read_hosts(strpbrk(name, "*?[\\/") ? "" : name);
 }
 
 void add_once(struct host **hosts, size_t *count, const struct host *host)
@@ -148,6 +159,26 @@ const char *passive_state(const char *scsi_dir)
 	       state : NULL;
 }
 
+const char *unit_trouble(const char *host_dir, const char *scsi_dir)
+{
+	const char *login = read_attribute(host_dir, "login_state") ?: "live";
+	const char *identity = attribute(scsi_dir, "srp_identity");
+	const char *device = read_attribute(scsi_dir, "state") ?: "running";
+	const struct port port = {
+		.dir = text_of("/sys/class/infiniband/%s/ports/%s",
+			       attribute(host_dir, "local_ib_device"),
+			       attribute(host_dir, "local_ib_port")),
+	};
+
+	if (!equal(login, "live"))
+		return login;
+	if (equal(port_state(&port), "down"))
+		return "port down";
+	if (*identity && !equal(identity, "same") && !equal(identity, "none"))
+		return identity;
+	return equal(device, "running") ? NULL : device;
+}
+
 /* The first byte of the INQUIRY data is 0 only for a disk that is really there. */
 static bool is_disk(const char *scsi_dir)
 {
@@ -159,13 +190,14 @@ static bool is_disk(const char *scsi_dir)
 	return disk;
 }
 
+/* @context points into a list of units, and moves past those that are ready. */
 static bool disks_are_ready(const void *context)
 {
-	for (char **scsi = host_units(context); *scsi; scsi++) {
-		const char *block = *find_paths(*scsi, "block/*");
+	for (char ***next = (char ***)context; **next; ++*next) {
+		const char *block = *find_paths(**next, "block/*");
 
 		/* The kernel makes this link after the disk's node. */
-		if (is_disk(*scsi) && (!block || !*find_paths(block, "bdi")))
+		if (is_disk(**next) && (!block || !*find_paths(block, "bdi")))
 			return false;
 	}
 	return true;
@@ -174,9 +206,10 @@ static bool disks_are_ready(const void *context)
 /* A scan is over when its write returns, but sd takes the disks in its own time. */
 bool await_disks(const struct host *host)
 {
+	char **next = host_units(host);
 	const struct disk *disk;
 
-	if (!wait_until(disks_are_ready, host, DISK_WAIT_SECONDS)) {
+	if (!wait_until(disks_are_ready, &next, DISK_WAIT_SECONDS)) {
 		note("%s: a disk has not appeared yet; is sd_mod loaded?", host->name);
 		return false;
 	}

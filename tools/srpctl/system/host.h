@@ -35,6 +35,8 @@ struct tape_unit {
 };
 
 struct host *all_hosts(void);
+/* A list with the one that is named hostN, or with none. */
+struct host *host_named(const char *name);
 /* Add @host to @hosts, which has @count and no end yet, unless it is there. */
 void add_once(struct host **hosts, size_t *count, const struct host *host);
 bool is_among(const struct host *hosts, const char *name);
@@ -48,6 +50,8 @@ struct tape_unit *host_tape_units(const struct host *host);
 unsigned long long disk_bytes(const char *dir);
 /* The ALUA state that the kernel last saw, if the unit takes no I/O in it; or NULL. */
 const char *passive_state(const char *scsi_dir);
+/* The state of its host, port, identity or device that keeps I/O from a unit; or NULL. */
+const char *unit_trouble(const char *host_dir, const char *scsi_dir);
 /* Says so if a disk does not come. */
 bool await_disks(const struct host *host);
 /* The folder in sysfs of a block or character device; NULL for any other file. */

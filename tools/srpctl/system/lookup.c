@@ -18,31 +18,40 @@ bool names_address(const char *name, const char *address)
 			 ip_address(text_of("[%s]%s", name, strrchr(ip, ':'))) ?: "");
 }
 
-static bool has_name(const struct host *host, const char *name, const struct port *ports,
-		     const struct map *map)
+/* The SCSI host of the device @name, if it is one; and otherwise @name. */
+static const char *host_name(const char *name)
 {
+	const char *target = NULL;
 	struct stat node;
 
-	if (!strcasecmp(name, host->name) || (map && map_has_host(map, host->name)) ||
-	    names_address(name, host->address ?: "") ||
-	    names_address(name, attribute(host->dir, "dgid")))
-		return true;
+	if (!stat(strchr(name, '/') ? name : lower(text_of("/dev/%s", name)), &node))
+		target = strstr(node_dir(&node) ?: "", "/target");
+	return target ? text_of("host%ld", strtol(target + strlen("/target"), NULL, 10)) :
+			lower(text_of("%s", name));
+}
+
+static bool has_address(const struct host *host, const char *name, const struct port *ports)
+{
 	for (; ports->name; ports++)
 		if (equal(ports->name, host->port))
 			return true;
-	return !stat(strchr(name, '/') ? name : lower(text_of("/dev/%s", name)), &node) &&
-	       is_below(node_dir(&node) ?: "", real_path(text_of("%s/device", host->dir)));
+	return names_address(name, host->address ?: "") ||
+	       names_address(name, attribute(host->dir, "dgid"));
 }
 
+/* A command may name every host or disk, so those two kinds of name read no other host. */
 struct host *find_hosts(const char *name)
 {
 	const struct port *ports = find_ports(name);
 	const struct map *map = find_map(name);
-	struct host *hosts = NULL;
+	struct host *hosts = host_named(host_name(name));
 	size_t count = 0;
 
+	if (hosts->name && !map)
+		return hosts;
+	hosts = NULL;
 	for (const struct host *host = all_hosts(); host->name; host++)
-		if (has_name(host, name, ports, map))
+		if ((map && map_has_host(map, host->name)) || has_address(host, name, ports))
 			*APPEND(hosts, count) = *host;
 	APPEND(hosts, count);
 	return hosts;

@@ -50,7 +50,7 @@ static size_t ask(const char *scsi_dir, __u8 *data, __u32 len)
 	return ask_unit(scsi_dir, cdb, sizeof(cdb), data, len).len;
 }
 
-static struct luns ask_for_luns(const char *scsi_dir)
+struct luns ask_for_luns(const char *scsi_dir)
 {
 	static __u8 data[HEADER_LEN + MAX_LUNS * ENTRY_LEN];
 	size_t len = ask(scsi_dir, data, FIRST_LEN);

@@ -14,6 +14,7 @@ struct luns {
 };
 
 struct luns parse_luns(const __u8 *data, size_t len);
+struct luns ask_for_luns(const char *scsi_dir);
 struct luns report_luns(const struct host *host);
 bool surely_lacks(const struct luns *luns, const char *scsi_dir);
 

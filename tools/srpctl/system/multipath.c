@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 
 #include "system/multipath.h"
-#include "system/port.h"
 
 /* Enough for over a thousand paths. */
 #define STATUS_LEN	65536
@@ -55,27 +54,10 @@ static const char *path_in_status(const char *status, const char *number)
 /* dm learns of a fault only when I/O fails, and the driver may hold that back for long. */
 static const char *path_state(const struct path *path)
 {
-	const char *host = text_of("/sys/class/scsi_host/%s", path->host);
-	const char *login = read_attribute(host, "login_state") ?: "live";
-	const char *identity = attribute(path->dir, "device/srp_identity");
-	const char *device = read_attribute(path->dir, "device/state") ?: "running";
-	const struct port port = {
-		.dir = text_of("/sys/class/infiniband/%s/ports/%s",
-			       attribute(host, "local_ib_device"),
-			       attribute(host, "local_ib_port")),
-	};
+	const char *scsi_dir = text_of("%s/device", path->dir);
 
-	if (!equal(login, "live"))
-		return login;
-	if (equal(port_state(&port), "down"))
-		return "port down";
-	if (*identity && !equal(identity, "same") && !equal(identity, "none"))
-		return identity;
-	if (!equal(device, "running"))
-		return device;
-	if (path->dm_state && !equal(path->dm_state, "active"))
-		return path->dm_state;
-	return passive_state(text_of("%s/device", path->dir)) ?: "active";
+	return unit_trouble(text_of("/sys/class/scsi_host/%s", path->host), scsi_dir) ?:
+	       passive_state(scsi_dir) ?: path->dm_state ?: "active";
 }
 
 static struct path *read_paths(const char *dir, const char *status)
@@ -98,6 +80,9 @@ static struct path *read_paths(const char *dir, const char *status)
 	return paths;
 }
 
+/* By their names in /sys/block. */
+static void *map_index;
+
 const struct map *all_maps(void)
 {
 	static struct map *maps;
@@ -115,6 +100,8 @@ const struct map *all_maps(void)
 			};
 	}
 	APPEND(maps, count);
+	for (const struct map *map = maps; map->name; map++)
+		index_add(&map_index, last_part(map->dir), map);
 	return maps;
 }
 
@@ -134,10 +121,7 @@ const struct map *disk_map(const char *dir)
 	/* All of dm shares one claim, so a logical volume can hold a path beside its map. */
 	const char *holder = holders[0] && !holders[1] ? holders[0] : NULL;
 
-	for (const struct map *map = all_maps(); holder && map->name; map++)
-		if (equal(last_part(map->dir), last_part(holder)))
-			return map;
-	return NULL;
+	return holder && all_maps()->name ? index_find(map_index, last_part(holder)) : NULL;
 }
 
 bool map_has_host(const struct map *map, const char *host)

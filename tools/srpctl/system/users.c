@@ -115,8 +115,10 @@ static void add_open_file(struct list *list, const char *process, const char *li
 
 static void add_process(struct list *list, const char *process)
 {
-	/* It keeps each disk open to test it, and lets go of one that is removed. */
-	if (equal(attribute(process, "comm"), "multipathd") ||
+	const char *name = attribute(process, "comm");
+
+	/* These open a disk to test it, and let go of one that is removed. */
+	if (equal(name, "multipathd") || equal(name, "srpctl") ||
 	    strtol(last_part(process), NULL, 10) == getpid())
 		return;
 	for (char **link = find_paths(process, "fd/*"); *link; link++)

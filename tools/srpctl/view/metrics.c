@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* srpctl metrics: the record of srpctl health, in the text format of Prometheus. */
-#include "output/output.h"
+#include <time.h>
+
+#include "system/scsi.h"
 #include "view/view.h"
 
 static const struct host_metric {
@@ -57,6 +59,11 @@ static const char *is_one_of(const char *text, const char *one, const char *othe
 	return equal(text, one) || equal(text, other) ? "1" : "0";
 }
 
+static const char *in_seconds(const char *ms)
+{
+	return text_of("%.3f", strtod(ms, NULL) / 1000);
+}
+
 /* The in-tree driver lacks most of these. */
 static void print_hosts(struct json_object **hosts)
 {
@@ -74,24 +81,78 @@ static void print_hosts(struct json_object **hosts)
 	begin_family("host_outage_seconds_total", "counter", "Time without a connection.");
 	for (host = hosts; *host; host++)
 		if (member(*host, "outage_ms"))
-			sample(host_labels(*host),
-			       text_of("%.3f", strtod(field(*host, "outage_ms"), NULL) / 1000));
+			sample(host_labels(*host), in_seconds(field(*host, "outage_ms")));
 }
 
-static void print_disks(struct json_object **host)
+static void print_devices(struct json_object *host, const char *list)
 {
-	begin_family("disk_up", "gauge", "Whether the disk is running and is the one scanned.");
-	for (; *host; host++) {
-		for (struct json_object **disk = items_in(*host, "disks"); *disk; disk++) {
-			const char *identity = as_text(member(*disk, "identity")) ?: "none";
-			bool running = equal(field(*disk, "state"), "running");
+	for (struct json_object **disk = items_in(host, list); *disk; disk++) {
+		const char *identity = as_text(member(*disk, "identity")) ?: "none";
+		bool running = equal(field(*disk, "state"), "running");
 
-			sample(text_of("%s,%s,%s", label("host", field(*host, "host")),
-				       label("lun", field(*disk, "lun")),
-				       label("device", field(*disk, "device"))),
-			       running && !member(*disk, "refusal") ?
-			       is_one_of(identity, "same", "none") : "0");
-		}
+		sample(text_of("%s,%s,%s", label("host", field(host, "host")),
+			       label("lun", field(*disk, "lun")),
+			       label("device", field(*disk, "device"))),
+		       running && !member(*disk, "refusal") ?
+		       is_one_of(identity, "same", "none") : "0");
+	}
+}
+
+static const char *as_it_is(const char *value)
+{
+	return value;
+}
+
+static const char *is_write_back(const char *cache)
+{
+	return equal(cache, WRITE_BACK) ? "1" : "0";
+}
+
+static const char *is_reserved(const char *type)
+{
+	return equal(type, "none") ? "0" : "1";
+}
+
+static const struct disk_metric {
+	const char *name, *key;
+	const char *(*value_of)(const char *text);
+	const char *help;
+} disk_metrics[] = {
+	{ "expected_paths", "expected_paths", as_it_is, "Paths that the disk should have." },
+	{ "usable_paths", "usable_paths", as_it_is, "Paths that can carry its I/O now." },
+	{ "oldest_command_seconds", "oldest_command_ms", in_seconds, "Age of its oldest command." },
+	{ "size_bytes", "bytes", as_it_is, "Size of the disk." },
+	{ "write_back", "cache", is_write_back, "Whether the kernel flushes its write cache." },
+	{ "reserved", "reservation", is_reserved, "Whether the disk has a reservation." },
+	{}
+};
+
+static void print_disks(struct json_object **disks)
+{
+	for (const struct disk_metric *metric = disk_metrics; metric->name; metric++) {
+		begin_family(text_of("disk_%s", metric->name), "gauge", metric->help);
+		for (struct json_object **disk = disks; *disk; disk++)
+			if (member(*disk, metric->key))
+				sample(text_of("%s,%s,%s", label("disk", field(*disk, "name")),
+					       label("id", field(*disk, "id")),
+					       label("type", field(*disk, "type"))),
+				       metric->value_of(field(*disk, metric->key)));
+	}
+}
+
+/* A series that is given twice would spoil the whole file. */
+static void print_problems(struct json_object **problem)
+{
+	void *seen = NULL;
+
+	begin_family("problem", "gauge", "A problem that srpctl health reports.");
+	for (; *problem; problem++) {
+		const char *labels = text_of("%s,%s,%s", label("level", field(*problem, "level")),
+					     label("kind", field(*problem, "kind")),
+					     label("subject", field(*problem, "subject")));
+
+		if (!index_add(&seen, labels, labels))
+			sample(labels, "1");
 	}
 }
 
@@ -122,7 +183,12 @@ void print_metrics(struct json_object *record)
 	if (member(record, "driver"))
 		sample(label("version", field(record, "driver")), "1");
 	print_hosts(items_in(record, "hosts"));
-	print_disks(items_in(record, "hosts"));
+	begin_family("disk_up", "gauge", "Whether the disk is running and is the one scanned.");
+	for (struct json_object **host = items_in(record, "hosts"); *host; host++) {
+		print_devices(*host, "disks");
+		print_devices(*host, "tapes");
+	}
+	print_disks(items_in(record, "disks"));
 	print_maps(items_in(record, "maps"));
 	begin_family("saved_connection_present", "gauge", "Whether the connection has a host.");
 	for (struct json_object **each = items_in(record, "connections"); *each; each++)
@@ -130,4 +196,7 @@ void print_metrics(struct json_object *record)
 	begin_family("problems", "gauge", "Problems that srpctl health reports.");
 	sample(label("level", "warning"), count_of(problems, "warning"));
 	sample(label("level", "critical"), count_of(problems, "critical"));
+	print_problems(problems);
+	begin_family("check_timestamp_seconds", "gauge", "When srpctl gathered these metrics.");
+	printf("srp_%s %lld\n", family, (long long)time(NULL));
 }

@@ -41,6 +41,7 @@ void print_list(struct json_object *record)
 	}
 	table_print("");
 	list_maps(items_in(record, "maps"));
+	list_disks(items_in(record, "disks"));
 }
 
 /* The first field is the title. */

@@ -9,6 +9,8 @@ check() {
 
 depends() {
 	echo rootfs-block
+	# From dracut 108 on, the queue is a module of its own.
+	! compgen -G "$dracutbasedir/modules.d/??initqueue" >/dev/null || echo initqueue
 }
 
 installkernel() {
@@ -25,8 +27,10 @@ install() {
 		exit 1
 	fi
 	cat "$dracutsysrootdir$file" >"$initdir$file"
+	inst_multiple cat
 	inst_binary "$srp_prefix/sbin/srpctl" /usr/sbin/srpctl
 	inst_script "$srp_prefix/lib/srpctl/connect-root" /usr/sbin/srp-connect-root
+	inst_script "$srp_prefix/lib/srpctl/root-timers" /usr/sbin/srp-root-timers
 	# The module stays as it is loaded here, and only a host-only image gets its parameters.
 	for options in "$dracutsysrootdir"/etc/modprobe.d/*.conf; do
 		! grep -qs 'ib[-_]srp' "$options" || inst_simple "${options#"$dracutsysrootdir"}"
@@ -38,5 +42,8 @@ install() {
 		rm -f "$initdir"/etc/systemd/system/sockets.target.wants/multipathd.socket
 	fi
 	inst_hook initqueue/settled 50 "$moddir/srp.sh"
+	# A queue with nothing to wait for runs no job, and newer dracut leaves the root to systemd.
+	inst_hook initqueue/finished 50 "$moddir/srp-tried.sh"
 	dracut_need_initqueue
+	inst_hook pre-pivot 50 "$moddir/srp-timers.sh"
 }
