@@ -9,7 +9,7 @@
 # Neither touches a module that is loaded.
 %define dkms_remove() \
 if [ -d /var/lib/dkms/%1/%{version} ]; then \
-	dkms remove -m %1 -v %{version} --all || : \
+	dkms remove -m %1 -v %{version} --all --force || : \
 fi
 
 %define dkms_install() \
@@ -141,7 +141,7 @@ chmod -R u=rwX,go=rX %{buildroot} Documentation LICENSE
 %preun -n srpctl
 %refuse_if_root_is_on_srp
 if [ "$1" -eq 0 ]; then
-	systemctl --no-reload disable srp-portal.service srp-restore.service || :
+	systemctl --no-reload disable srp-portal.service srp-restore.service srp-metrics.timer || :
 fi
 
 %files dkms
@@ -173,7 +173,9 @@ fi
 - Fail over within seconds under multipath, with no option.
 - Let each timer expire at its value.
 - Tune a live host, and reconnect without a stall.
-- Send no inline data on bnxt_re.
+- Send no inline data, which bnxt_re loses, and copy no writes.
+- Judge the health of each disk, and add new LUNs without being asked.
+- Let a root disk wait through an outage, and boot with dracut 108.
 - Let a portal release the initiators of a removed group.
 - softib: add the profile broken-inline, and fix replugging with direct-dma.
 - Keep the symbols of ib_gsi after "make softib".

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Install from a clone and from its packages in a sandbox; a guest then loads what each step left.
-# It also upgrades from the release, with a disk in use.
+# It also upgrades from the release, with a disk in use, and goes back to it.
 # packages: git build-essential debhelper dh-dkms dkms lintian rpm systemd
 # kernels: 6.12
 
 OURS=$(<VERSION)
-RELEASED=4371315468e9231c87d99966ea28d6bf6c0831b0
+RELEASED=a7c73dd1d84ee975950b6cc91ff6090c4dcceb39
+RELEASED_VERSION=1.1.0
 DEBS=$SCRATCH/clone/build/deb
 RPMS=$SCRATCH/clone/build/rpm
 SEEN=$SCRATCH/seen
@@ -30,9 +31,9 @@ clone_sources() {
 # earlier_sources DIR: ours, under a lower version.
 earlier_sources() {
 	git clone -q "$SCRATCH/origin" "$1"
-	echo 1.0.0 >"$1/VERSION"
-	sed -i "s/^\(Version: *\).*/\11.0.0/" "$1/rpm/ib-srp.spec"
-	sed -i '/^ib-srp (1.0.0)/,$!d' "$1/debian/changelog"
+	echo $RELEASED_VERSION >"$1/VERSION"
+	sed -i "s/^\(Version: *\).*/\1$RELEASED_VERSION/" "$1/rpm/ib-srp.spec"
+	sed -i "/^ib-srp ($RELEASED_VERSION)/,\$!d" "$1/debian/changelog"
 }
 
 released_sources() {
@@ -94,7 +95,6 @@ suite_setup() {
 	release=$(sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' "$kernel/build/include/generated/utsrelease.h")
 	clone_sources
 	released_sources "$SCRATCH/released"
-	earlier_sources "$SCRATCH/earlier"
 	install_kernel "$kernel" "$SCRATCH/modules/$release"
 	tests/lib/sandbox "$SCRATCH" clone/tests/lib/install-steps "$release"
 	unpack_packages
@@ -112,6 +112,11 @@ test_deb() {
 	assert_match "$(<"$SCRATCH/deb.dkms")" "^ib-srp/$OURS, [^/]*: installed$"
 	assert_file "$SCRATCH/deb.calls" ""
 	assert_loaded deb "$OURS" "$OURS" "$OURS" missing
+}
+
+test_deb_downgraded() {
+	assert_match "$(<"$SCRATCH/deb-downgraded.dkms")" "^ib-srp/$RELEASED_VERSION, [^/]*: installed$"
+	assert_loaded deb-downgraded $RELEASED_VERSION{,,} missing
 }
 
 test_softib_only_when_asked_for() {
@@ -150,10 +155,11 @@ test_srpctl_comes_and_goes() {
 	assert_file "$SCRATCH/make-uninstall.files" ""
 }
 
-# Once by make, and once by each of four packages. The steps that follow show that all has stayed.
+# Once by make, once by dkms, and once by each of four packages. The steps that follow show that all has stayed.
 test_removal_is_refused_with_root_on_srp() {
 	assert_file "$SCRATCH/not-refused" ""
-	assert_eq "$(grep -c 'delete /etc/srp_root.conf first' "$SCRATCH/refusals")" 5 refusals
+	assert_eq "$(grep -c 'delete /etc/srp_root.conf first.$' "$SCRATCH/refusals")" 5 refusals
+	grep 'give dkms remove --force' "$SCRATCH/refusals"
 }
 
 test_versions_agree() {
@@ -173,7 +179,7 @@ test_both_carry_units_hooks_and_abi_files() {
 		cmp "$file" "$SCRATCH/deb/srpctl/lib/systemd/system/${file##*/}"
 		cmp "$file" "$SCRATCH/rpm/srpctl/usr/lib/systemd/system/${file##*/}"
 	done
-	for file in "$SCRATCH"/{deb,rpm}/srpctl/usr/lib/{srpctl/connect-root,dracut/modules.d/*/module-setup.sh} \
+	for file in "$SCRATCH"/{deb,rpm}/srpctl/usr/lib/{srpctl/{connect-root,root-timers},dracut/modules.d/*/module-setup.sh} \
 		"$SCRATCH"/deb/srpctl/usr/share/initramfs-tools/hooks/srp; do
 		[[ -x $file ]] || fail "there is no program $file"
 	done
@@ -207,10 +213,11 @@ test_both_let_dkms_replace_a_higher_version() {
 test_rpm_upgrade_leaves_only_the_new_modules() {
 	local step
 
-	assert_match "$(<"$SCRATCH/rpm-earlier.dkms")" '^ib-srp/1\.0\.0, [^/]*: installed'
+	assert_match "$(<"$SCRATCH/rpm-released.dkms")" "^ib-srp/$RELEASED_VERSION, [^/]*: installed"
 	for step in rpm-upgraded rpm-reinstalled; do
 		assert_match "$(<"$SCRATCH/$step.dkms")" "^ib-srp/$OURS, [^/]*: installed[^/]*$"
 	done
+	assert_fails grep srp_root.conf "$SCRATCH/rpm-reinstalled.errors"
 	assert_loaded rpm-upgraded "$OURS" "$OURS" "$OURS" missing
 }
 
@@ -245,7 +252,7 @@ assert_kept() {
 test_upgrade_keeps_the_disk() {
 	assert_kept upgraded data reconnects loaded
 	cmp "$SEEN"/{written,upgraded/data}
-	assert_file "$SEEN/upgraded/loaded" 1.0.0
+	assert_file "$SEEN/upgraded/loaded" $RELEASED_VERSION
 	assert_file "$SEEN/upgraded/installed" "$OURS"
 }
 
@@ -255,13 +262,24 @@ test_upgrade_keeps_the_portal_its_file_and_its_unit() {
 	grep -x UnitFileState=enabled "$SEEN/upgraded/unit"
 }
 
+test_upgraded_srpctl_reads_the_saved_paths_whole() {
+	assert_kept upgraded connections paths root-paths
+	grep -i 'queue_size=40' "$SEEN/upgraded/root-paths"
+}
+
 test_upgraded_srpctl_restores_the_file_to_the_loaded_module() {
 	assert_kept restored file portal
 }
 
-test_upgraded_unit_restores_the_file_to_the_new_module() {
-	assert_kept switched file portal data
+test_upgraded_units_restore_the_files_to_the_new_modules() {
+	assert_kept switched file portal connections options data
 	assert_file "$SEEN/switched/loaded" "$OURS"
+	assert_file "$SEEN/switched/loaded-portal" "$OURS"
+}
+
+test_going_back_to_the_release() {
+	assert_kept back file portal connections paths options loaded loaded-portal installed
+	cmp "$SEEN"/{rewritten,back/data}
 }
 
 test_hardware_check_runs_where_it_is_installed() {
