@@ -3,14 +3,18 @@
 # The manual's commands, as they stand in its blocks marked "sh".
 
 # blocks PAGE FIRST [LAST]: those blocks, with our fabric in place of the examples' hardware.
+# PAGE may be README.
 blocks() {
+	local page=Documentation/$1.rst
+
+	[[ $1 != README ]] || page=README.md
 	awk -v first="$2" -v last="${3:-$2}" '
 		{ match($0, /^ */) }
-		/\.\. code-block:: sh$/ { wanted = ++count >= first && count <= last
+		/(\.\. code-block:: |```)sh$/ { wanted = ++count >= first && count <= last
 			outer = RLENGTH; inner = 0; next }
-		NF && RLENGTH <= outer { wanted = 0 }
+		FILENAME ~ /md$/ ? /```/ : NF && RLENGTH <= outer { wanted = 0 }
 		wanted && NF { if (!inner) inner = RLENGTH; print substr($0, inner + 1) }' \
-		"${SRP_TOP:-.}/Documentation/$1.rst" |
+		"${SRP_TOP:-.}/$page" |
 		sed -e "s/mlx5_0/softib2/; s/0x0002c90300a1b2c0/0x$SERVICE/g" \
 			-e "s/fe80::2:c903:a1:b2c1/$(gid_of 1)/; s/fe80::2:c903:a1:b2c2/$(gid_of 3)/" \
 			-e 's/connect --all/& --port softib0/' \

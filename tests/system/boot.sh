@@ -10,6 +10,7 @@
 . tests/lib/portal.sh
 . tests/lib/two-ports.sh
 . tests/lib/srpctl.sh
+. tests/lib/srpctl-systemd.sh
 . tests/lib/manual.sh
 
 SAVED=/etc/srp_connections.conf
@@ -53,13 +54,12 @@ suite_setup() {
 	ip_device rxe0 192.0.2.7/24 192.0.2.8/24
 	ip_device rxe1 fd02::1/64
 	echo 5555 >$LIO/srpt/discovery_auth/rdma_cm_port
-	make -s -C tools/srpctl -o "$(command -v srpctl)" BIN="$(dirname "$(command -v srpctl)")" \
-		PREFIX=/usr install
+	install_srpctl
 }
 
 case_teardown() {
 	logout_all
-	rm -rf $SAVED /run/srpctl
+	rm -rf $SAVED /run/srpctl /var/lib/srpctl
 }
 
 # Over IP nothing advertises the length.
@@ -160,7 +160,7 @@ test_disconnect_lasts_and_can_forget() {
 	srpctl disconnect "$TARGET"
 	says 0 "^$NL$" restore --unattended
 	hosts_are 1
-	says 1 "^${NL}WARNING: softib0:1-$TARGET: saved, but not connected$" health
+	says 1 "^${NL}WARNING: softib0:1-$TARGET: saved, but not connected;[^$NL]*$" health
 	srpctl restore
 	logout_all
 	srpctl restore --unattended
@@ -193,7 +193,7 @@ test_no_second_session_beside_srp_daemon() {
 
 test_over_ip() {
 	without_immediate_data
-	follow boot 3
+	follow connections 3
 	assert_match "$out" 'rxe0:1 +192.0.2.7:5555 +- +live'
 	says 0 'rxe1:1 .*live' connect --save "${IDS[@]}" 'dest=[FD02:0::1]:5555'
 	says 0 'already connected' connect "${IDS[@]}" 'dest=[fd02::1]:5555'
@@ -215,29 +215,6 @@ test_beside_the_in_tree_driver() {
 	says 0 OK health
 }
 
-# As the first process of a namespace, with udev, multipathd and our units but little else.
-boot() {
-	rm -rf {/etc,/lib}/systemd/system/*.wants /lib/udev/rules.d/*-rdma-*
-	mkdir -p /etc/systemd/system/multipathd.service.d
-	printf '[Unit]\nConditionVirtualization=\n' >/etc/systemd/system/multipathd.service.d/guest.conf
-	systemctl --root=/ add-wants sysinit.target systemd-{journald,udevd}.service multipathd.service
-	systemctl --root=/ add-wants multi-user.target remote-fs.target
-	"$@"
-	container='guest' unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
-		--unit=multi-user.target &
-	machine=$!
-	# shellcheck disable=SC2064
-	trap "journalctl -n 60; kill -KILL $machine 2>/dev/null || true" EXIT
-}
-
-inside() {
-	nsenter --target "$(pgrep -P "$machine")" --pid --mount "$@"
-}
-
-unit_is() {
-	[[ $(inside systemctl is-active "$1" 2>&1) == "$2" ]]
-}
-
 is_mounted() {
 	grep -qs ' /srv/data ' "/proc/$(pgrep -P "$machine")/mounts"
 }
@@ -245,12 +222,12 @@ is_mounted() {
 prepare_for_boot() {
 	local wait=/etc/systemd/system/srp-restore.service.d
 
-	follow boot 1
+	follow connections 1
 	assert_match "$out" "$(path_id 1 2)"
-	follow boot 2
+	follow connections 2
 	echo N >/sys/module/ib_srp/parameters/use_imm_data
 	srpctl connect --save "${IDS[@]}" dest=192.0.2.7:5555
-	follow boot 4
+	follow connections 4
 	find_host
 	has_disk
 	mkfs.ext4 -qF "$DISK"
@@ -258,9 +235,11 @@ prepare_for_boot() {
 	no_hosts
 
 	configure_multipath
-	sed -n 's|^ *\(/dev/mapper.*_netdev\S*\).*|\1|p' Documentation/boot.rst >/etc/fstab
+	sed -n 's|^ *\(/dev/mapper.*_netdev\S*\).*|\1|p' Documentation/connections.rst >/etc/fstab
 	mkdir -p $wait /srv/data
 	printf '[Service]\nExecStart=\nExecStart=/usr/sbin/srpctl restore --wait 1\n' >$wait/short.conf
+	# This systemd runs in a namespace.
+	printf 'ExecStop=\nExecStop=/usr/sbin/srpctl stop --force\n' >>$wait/short.conf
 	# One HCA is late, and so is one of our ports and one of the target's.
 	remove_ip_device rxe0
 	fabric link softib0/2 down

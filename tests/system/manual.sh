@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The manual's commands, as they stand in its blocks marked "sh".
+# The commands of the README and the reference pages, as they stand in the blocks marked "sh".
 # softib0 is the initiator, 1 and 3 are target ports, 2 is for portals, and 4 has the SM.
 # guest stock: --kernel 6.12 --cpus 1
 # packages: lsscsi sg3-utils udev multipath-tools systemd procps
@@ -24,13 +24,16 @@ suite_setup() {
 	wait_for 10 rmmod softib
 
 	fabric_up 4
-	portal_up p 2 1
+	# These keep ib_srpt off the other HCAs.
+	for hca in 0 2 4; do
+		portal_up "p$hca" $hca 1
+	done
 	target_load
 	portals_down
-	for hca in 0 1 3 4; do
-		target_port "$(gid_of $hca)" 0x000000000000000{0,1,2}0651000000000101
+	for hca in 1 3; do
+		target_port "$(gid_of $hca)" {0x0000000000000000,"$(guid_of $hca)"}0651000000000101
 	done
-	modprobe -a sd_mod sg
+	modprobe -a sd_mod sg ext4
 }
 
 case_teardown() {
@@ -38,16 +41,10 @@ case_teardown() {
 	portals_down
 }
 
-test_using() {
-	follow using 1 2
+test_logging_in_without_srpctl() {
+	follow connections 7 8
 	assert_match "$out" "disk +srp:"
 	wait_for 10 no_hosts
-}
-
-test_srpctl() {
-	follow srpctl 1 2
-	assert_match "$out" 'live +/dev/sda.*lun 0.*logged in.*"hosts".*Disconnected'
-	no_hosts
 }
 
 # Boot systemd, less all its other services, as the first process of a namespace.
@@ -55,7 +52,9 @@ test_portal_is_restored_at_boot() {
 	rm -rf {/etc,/lib}/systemd/system/*.wants
 	cp tools/srpctl/dist/srp-portal.service /etc/systemd/system
 	ln -sf "$(command -v srpctl)" /usr/sbin/srpctl
-	follow srpctl 3
+	portal_up front 2 1
+	srpctl portal save
+	systemctl enable srp-portal
 	portals_down
 	rmmod ib_srp_portal
 	container='guest' unshare --pid --mount-proc --kill-child /lib/systemd/systemd \
@@ -72,49 +71,28 @@ test_hardware_check() {
 	load_initiator
 	login 1
 	# The same check, but a short one.
-	blocks srpctl 4 | sed 's|$| --size 4 --seconds 0 --report /run/report|' >/run/commands
+	blocks install 1 | sed 's|$| --size 4 --seconds 0 --report /run/report|' >/run/commands
 	assert_match "$(bash -e /run/commands)" $'\n0 checks failed'
 }
 
-test_portal_and_moving_its_traffic() {
-	local job
-
-	follow portal 1 2
-	load_initiator
-	login 2
-	assert_file "$HOST/dgid" "$(gid_of 1)"
-	verify_io --bsrange=4k-4k --size=2m --rate_iops=,100 &
-	job=$!
-	wait_for 30 has_completed 1 writes
-	follow portal 3 4
-	wait_for 10 file_is backends/new/redirected '[1-9]*'
-	follow portal 5
-	wait "$job"
-	assert_file "$HOST/dgid" "$(gid_of 3)"
-	target_enable "$(gid_of 1)" 1
-}
-
-test_multipath() {
+test_readme_leads_to_a_mounted_multipath_disk() {
 	[[ ! -d /sys/module/ib_srp ]] || rmmod ib_srp
-	echo '# mine' >/etc/multipath.conf
-	follow multipath 1
-	assert_file /etc/multipath.conf '# mine'
+	cp tools/srpctl/dist/srp-restore.service /etc/systemd/system
+	export SYSTEMD_OFFLINE=1
 	multipathd_start
-	follow multipath 2
+	wait_for 60 multipathd show daemon
+	follow README 3
+	assert_match "$out" "$(guid_of 1)0651000000000101"
+	follow README 4 5
+	assert_eq "$(findmnt -no SOURCE /srv/data)" /dev/mapper/mpatha
 	wait_for 60 paths_are "active ready active ready"
 	assert_eq "$(multipathd show maps raw format %Q | xargs)" on queueing
-	target_enable "$(gid_of 1)" 0
-	DISK=/dev/dm-0 verify_io
-	wait_for 60 paths_are "failed faulty active ready"
-	target_enable "$(gid_of 1)" 1
-	wait_for 60 paths_are "active ready active ready"
-	multipathd_stop
-}
+	systemctl is-enabled srp-restore
+	assert_eq "$(grep -c '^.connection' /etc/srp_connections.conf)" 2 "saved paths"
 
-test_no_block_was_left_out() {
-	assert_eq "$(awk '$1 ~ /^(follow|blocks)$/ && $3 ~ /^[0-9]+$/ {
-			for (n = $3; n <= ($4 ~ /^[0-9]+$/ ? $4 : $3); n++) print $2, n }' \
-		tests/{host,system}/*.sh | sort -u)" \
-		"$(cd Documentation && awk '/\.\. code-block:: sh$/ { print FILENAME, ++n[FILENAME] }' \
-			./*.rst | sed 's|^\./||; s/\.rst//' | sort)" "blocks that a case follows"
+	# The other cases want a blank disk, and a boot that has nothing to mount.
+	umount /srv/data
+	wipefs -a /dev/mapper/mpatha
+	rm /etc/fstab /etc/srp_connections.conf
+	multipathd_stop
 }

@@ -463,7 +463,7 @@ has_sent() {
 	(($(counter "$1" sends) > $2))
 }
 
-# The recipe of Documentation/portal.rst.
+# Documentation/maintenance.rst: moving an initiator by disabling its drained back end.
 test_move_under_io() {
 	local old new job
 

@@ -16,7 +16,7 @@
 . tests/lib/scripted.sh
 . tests/lib/multipath.sh
 
-# What Documentation/multipath.rst recommends for failing over in a second.
+# What Documentation/recovery.rst recommends for failing over in a second.
 QUICK=keepalive_ms=200,ack_timeout_ms=60,tl_retry_count=4
 # A short grace does not hide the times under test. hold.sh tests the hold itself.
 CONNECT_OPTIONS=queue_size=4,write_grace_ms=200
