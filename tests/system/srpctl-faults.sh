@@ -28,7 +28,8 @@ test_disconnect_does_not_count_on_a_path_that_may_not_write() {
 	two_paths
 	multipath_up "$first" "$second"
 	reserve "$first" 1
-	says 6 "$second has a persistent reservation" disconnect "$first"
+	says 6 "$second has a persistent reservation.*'srpctl list'; --force" disconnect "$first"
+	says 0 "1 of 2 .*$second" list
 }
 
 test_disconnect_says_how_to_remove_an_idle_map() {

@@ -9,6 +9,7 @@
 #include "system/scsi.h"
 
 #define STOP_USING_IT	"stop using it; --force may lose unwritten data"
+#define CHECK_OTHERS	"check the other paths with 'srpctl list'; --force disconnects anyway"
 
 static const char *find_holder(const struct disk *disk)
 {
@@ -101,7 +102,7 @@ static struct use find_map_use(const struct map *map, const struct host *host,
 		return (struct use) {};
 	return (struct use) {
 		text_of("%s is held by %s, %s", disk->node, map->name, why),
-		!map_has_only(map, leaving) ? "check the other paths with 'multipath -ll'" :
+		!map_has_only(map, leaving) ? CHECK_OTHERS :
 		map_is_idle(map) ? text_of("multipath -f %s", map->name) : STOP_USING_IT
 	};
 }
