@@ -437,6 +437,34 @@ test_write_whose_abort_fails_is_in_doubt() {
 	assert_file "$UNIT/srp_blocks_in_doubt" 128
 }
 
+# assert_proof_resets COUNT: so many prove that a lost write is over.
+assert_proof_resets() {
+	connect 1 write_grace_ms=0
+	hold_a_write
+	fabric qp-error softib0
+	wait "$WRITER"
+	assert_file "$UNIT/srp_blocks_in_doubt" 128
+	round_trip
+	assert_file "$UNIT/srp_blocks_in_doubt" 0
+	assert_tally resets "$1"
+}
+
+test_mode_select_is_proof_on_scst() {
+	script scst 1
+	script mode_select 1
+	assert_proof_resets 0
+}
+
+test_mode_select_is_no_proof_elsewhere() {
+	script mode_select 1
+	assert_proof_resets 1
+}
+
+test_scst_that_refuses_mode_select_gets_a_reset() {
+	script scst 1
+	assert_proof_resets 1
+}
+
 test_holds_after_failed_aborts_overlap() {
 	local block writers=()
 

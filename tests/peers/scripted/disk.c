@@ -53,6 +53,8 @@ static void inquire(const u8 *cdb, u8 lun, u8 reply[64], struct task *task)
 		memcpy(reply, inquiry, task->len);
 		if (script.serial)
 			reply[2] = 5;
+		if (script.scst)
+			memcpy(reply + 8, "SCST_BIO", 8);
 	} else if (script.serial && !cdb[2]) {
 		task->len = sizeof(pages);
 		memcpy(reply, pages, task->len);
@@ -88,6 +90,12 @@ void disk_decode(const u8 *cdb, u8 lun, u8 reply[64], struct task *task)
 	case MODE_SENSE:
 		task->len = min_t(u32, sizeof(mode), cdb[4]);
 		memcpy(reply, mode, task->len);
+		break;
+	case MODE_SELECT:
+		task->len = min_t(u32, sizeof(mode), cdb[4]);
+		task->write = true;
+		if (!script.mode_select)
+			refuse(task, ASC_BAD_OPCODE);
 		break;
 	case READ_CAPACITY:
 		put_unaligned_be32(DISK_BYTES / BLOCK - 1, reply);

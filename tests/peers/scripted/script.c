@@ -28,6 +28,8 @@ module_param_named(max_channels, script.max_channels, uint, 0644);
 module_param_named(deaf, script.deaf, bool, 0644);
 module_param_named(hung, script.hung, bool, 0644);
 module_param_named(credit_by_request, script.credit_by_request, bool, 0644);
+module_param_named(scst, script.scst, bool, 0644);
+module_param_named(mode_select, script.mode_select, bool, 0644);
 module_param_named(serial, script.serial, uint, 0644);
 module_param_named(mute_lun, script.mute_lun, int, 0644);
 module_param_named(greeting, script.greeting, int, 0644);

@@ -53,6 +53,8 @@ struct script {
 	u8 login_opcode, login_flags;
 	unsigned int refusal, cm_reject, max_channels;
 	bool deaf, hung, credit_by_request;
+	bool scst;		/* it has the vendor name of SCST */
+	bool mode_select;	/* it accepts that command */
 	unsigned int serial;	/* if not 0, there are two SPC-3 units, and this names them */
 	int mute_lun;		/* its commands are held */
 	int greeting;		/* credits that are sent as soon as a login is confirmed */
