@@ -158,7 +158,7 @@ static void learn(const struct known_path *path)
 	if (is_replaced(path) || unit->reply.other_unit)
 		return;
 	/* The next medium may rightly be smaller, or read-only. */
-	if (unit->block_dir && !equal(attribute(unit->block_dir, "removable"), "1")) {
+	if (is_fixed_disk(unit)) {
 		if (unit->bytes > known_bytes(path))
 			add_count(facts, "bytes", unit->bytes);
 		learn_once(facts, "cache", unit->cache);

@@ -172,8 +172,8 @@ static bool lacks_a_lun(const struct host *host, const struct luns *luns)
 /* One more command for a disk that has stalled would tell nothing. */
 static bool is_worth_asking(const struct unit *unit)
 {
-	return unit->block_dir && equal(attribute(unit->dir, "state"), "running") &&
-	       !equal(attribute(unit->block_dir, "removable"), "1") && !stalled_seconds(unit);
+	return is_fixed_disk(unit) && equal(attribute(unit->dir, "state"), "running") &&
+	       !stalled_seconds(unit);
 }
 
 /*

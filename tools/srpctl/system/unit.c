@@ -49,6 +49,11 @@ const char *unit_name(const struct unit *unit)
 	return unit->node ?: last_part(unit->dir);
 }
 
+bool is_fixed_disk(const struct unit *unit)
+{
+	return unit->block_dir && !equal(attribute(unit->block_dir, "removable"), "1");
+}
+
 const char *oldest_command_ms(const struct unit *unit)
 {
 	return read_attribute(unit->dir, "srp_oldest_command_ms");

@@ -40,6 +40,8 @@ struct unit {
 /* unit.c. Those of one host are together. */
 struct unit *read_units(const struct host *hosts);
 const char *unit_name(const struct unit *unit);
+/* Whether it is a disk whose medium cannot be removed. */
+bool is_fixed_disk(const struct unit *unit);
 /* In decimal. NULL with the kernel's own ib_srp. */
 const char *oldest_command_ms(const struct unit *unit);
 /* The age of its oldest command if it is a disk and has stalled, and otherwise 0. */

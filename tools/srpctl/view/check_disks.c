@@ -72,8 +72,7 @@ static void check_readiness(const struct lu *lu, const struct lu_path *path)
 	else if (unit->reply.error)
 		add_problem(level_of(path), "disk_failing", name,
 			    text_of("it %s", unit->reply.error), "read the target's log");
-	else if (unit->block_dir && !unit->bytes &&
-		 !equal(attribute(unit->block_dir, "removable"), "1"))
+	else if (!unit->bytes && is_fixed_disk(unit))
 		add_problem(level_of(path), "disk_empty", name, "its size is 0",
 			    "run 'srpctl rescan' once the target answers");
 	else if (lu->map && !path->map)
